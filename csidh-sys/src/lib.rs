@@ -1,0 +1,1 @@
+//! The C core of the csidh crate, and its raw bindings.

@@ -1,0 +1,1 @@
+//! CSIDH, CTIDH and their variants as a non-interactive key exchange.

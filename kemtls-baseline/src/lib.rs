@@ -1,0 +1,1 @@
+//! The KEMTLS and KEMTLS-PDK handshakes.

@@ -1,0 +1,1 @@
+//! Emulated network links that need no root.

@@ -1,0 +1,1 @@
+//! Latency experiments with post-quantum TLS handshakes.

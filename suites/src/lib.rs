@@ -1,0 +1,1 @@
+//! Algorithms and certificates for tls-engine and rustls.

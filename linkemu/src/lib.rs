@@ -1,1 +1,38 @@
 //! Emulated network links that need no root.
+//!
+//! A [`Link`] joins a client and a server, and hands out ordinary TCP sockets whose traffic is
+//! delayed, limited and lost as its [`LinkModel`] says. It works from any thread of any program,
+//! and changes nothing on the host. `docs/links.md` gives the model and its measured error.
+//!
+//! ```
+//! use linkemu::{Backend, Link, LinkModel};
+//! use std::time::{Duration, Instant};
+//!
+//! let mut model = LinkModel::new(Duration::from_micros(30_900));
+//! model.rate = Some(10_000_000);
+//! let link = Link::open(Backend::auto()?, &model)?;
+//!
+//! let (dialer, listener) = link.endpoints()?;
+//! let start = Instant::now();
+//! let client = dialer.connect(Duration::from_secs(30))?;
+//! assert!(start.elapsed() >= model.rtt);
+//! let (server, _) = listener.accept()?;
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod backend;
+mod error;
+mod link;
+#[cfg(target_os = "linux")]
+mod linux;
+mod model;
+mod observed;
+mod shaper;
+mod stream;
+mod timing;
+
+pub use backend::Backend;
+pub use error::Error;
+pub use link::{Dialer, Link, retransmissions};
+pub use model::LinkModel;
+pub use observed::{Capture, Counters, Direction, Frame, Lateness, Traffic};

@@ -1,0 +1,58 @@
+use std::io;
+
+use crate::Backend;
+
+/// Why a link could not be made or used. Each message is complete, its cause included.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A field of the [`LinkModel`](crate::LinkModel) is outside its limits.
+    #[error("{setting} must be {allowed}")]
+    OutOfRange {
+        /// The name of the field.
+        setting: &'static str,
+        /// Its limits, in words.
+        allowed: &'static str,
+    },
+    /// The back end cannot model a setting, or cannot capture frames.
+    #[error("the {backend} back end does not support {feature}; use packet or netem, on Linux")]
+    Unsupported {
+        /// The back end that refused.
+        backend: Backend,
+        /// The name of the setting, or `capture`.
+        feature: &'static str,
+    },
+    /// The machine lacks or forbids something that the back end needs.
+    #[error("{reason}; {remedy}")]
+    Unavailable {
+        /// What is missing.
+        reason: String,
+        /// What the user can do about it.
+        remedy: &'static str,
+    },
+    /// The text is not the name of a back end.
+    #[error("unknown network back end {0:?}; choose netem, packet or stream")]
+    UnknownBackend(String),
+    /// A system call failed.
+    #[error("cannot {action}: {cause}")]
+    System {
+        /// What was being done.
+        action: &'static str,
+        /// What the system answered.
+        cause: io::Error,
+    },
+}
+
+/// Names the action behind a failed system call.
+pub(crate) trait Context<T> {
+    fn trying_to(self, action: &'static str) -> Result<T, Error>;
+}
+
+impl<T, E: Into<io::Error>> Context<T> for Result<T, E> {
+    fn trying_to(self, action: &'static str) -> Result<T, Error> {
+        self.map_err(|cause| Error::System {
+            action,
+            cause: cause.into(),
+        })
+    }
+}

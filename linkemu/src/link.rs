@@ -1,0 +1,185 @@
+use std::fmt;
+use std::io::{self, Read, Write};
+use std::net::{TcpListener, TcpStream};
+use std::os::fd::AsFd;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use socket2::SockRef;
+
+use crate::error::Context;
+use crate::{Backend, Capture, Counters, Error, LinkModel, stream};
+
+/// What a back end provides. The methods are documented on [`Link`].
+pub(crate) trait Emulator: Send + Sync {
+    fn endpoints(&self) -> Result<(Dialer, TcpListener), Error>;
+    fn is_idle(&self) -> Result<bool, Error>;
+    fn take_counters(&self) -> Result<Counters, Error>;
+    fn start_capture(&self) -> Result<(), Error>;
+    fn take_capture(&self) -> Result<Capture, Error>;
+}
+
+/// An emulated link between one client and one server.
+///
+/// Its connections share its rate and its counters; separate links share nothing. Dropping it cuts
+/// its connections, which on `packet` and `netem` may just fall silent.
+pub struct Link {
+    backend: Backend,
+    model: LinkModel,
+    emulator: Box<dyn Emulator>,
+}
+
+impl Link {
+    /// Makes a link, or refuses: it never leaves out a part of the model.
+    ///
+    /// `packet` and `netem` fork an idle child process, which ends with the link or with this
+    /// process. Writing to memory is slower for the first time after a fork, so open links early
+    /// and keep them.
+    pub fn open(backend: Backend, model: &LinkModel) -> Result<Self, Error> {
+        backend.check(model)?;
+        let emulator: Box<dyn Emulator> = match backend {
+            Backend::Stream => Box::new(stream::Stream::open(model)?),
+            #[cfg(target_os = "linux")]
+            Backend::Packet => Box::new(crate::linux::Packet::open(model)?),
+            #[cfg(target_os = "linux")]
+            Backend::Netem => Box::new(crate::linux::Netem::open(model)?),
+            #[cfg(not(target_os = "linux"))]
+            Backend::Packet | Backend::Netem => {
+                return Err(Error::Unavailable {
+                    reason: format!("the {backend} back end needs Linux"),
+                    remedy: "use the stream back end",
+                });
+            }
+        };
+        Ok(Self {
+            backend,
+            model: model.clone(),
+            emulator,
+        })
+    }
+
+    /// The back end that emulates this link.
+    pub fn backend(&self) -> Backend {
+        self.backend
+    }
+
+    /// The model that it follows.
+    pub fn model(&self) -> &LinkModel {
+        &self.model
+    }
+
+    /// Prepares both ends of one connection, and sends nothing. Call it before the clock starts.
+    ///
+    /// The listener has a port of its own, so it never yields the remains of an earlier attempt.
+    /// Both sockets will be blocking, with `TCP_NODELAY` and the model's congestion control.
+    pub fn endpoints(&self) -> Result<(Dialer, TcpListener), Error> {
+        self.emulator.endpoints()
+    }
+
+    /// Waits until nothing is in flight, and returns `false` if `timeout` passes first.
+    ///
+    /// Call it after closing a connection, so that its last packets neither delay the next one nor
+    /// count towards it. It does not wait for TCP to resend a packet that was lost.
+    pub fn settle(&self, timeout: Duration) -> Result<bool, Error> {
+        let start = Instant::now();
+        // One look could fall between a packet's arrival and the kernel's answer to it.
+        let mut was_idle = false;
+        loop {
+            let is_idle = self.emulator.is_idle()?;
+            if is_idle && was_idle {
+                return Ok(true);
+            }
+            if !is_idle && start.elapsed() >= timeout {
+                return Ok(false);
+            }
+            was_idle = is_idle;
+            thread::sleep(Duration::from_millis(1));
+        }
+    }
+
+    /// Returns the counters and resets them. Fails if the emulator itself has failed.
+    pub fn take_counters(&self) -> Result<Counters, Error> {
+        self.emulator.take_counters()
+    }
+
+    /// Starts keeping frames, and discards any kept so far. `stream` refuses.
+    pub fn start_capture(&self) -> Result<(), Error> {
+        self.emulator.start_capture()
+    }
+
+    /// Ends the capture and returns it, without the frames that are still in flight.
+    pub fn take_capture(&self) -> Result<Capture, Error> {
+        self.emulator.take_capture()
+    }
+
+    /// Times `count` echoes of one byte on a new connection.
+    ///
+    /// A perfect link would take its `rtt`, plus the time for two packets of 53 bytes at its rate.
+    pub fn round_trips(&self, count: usize) -> Result<Vec<Duration>, Error> {
+        let (dialer, listener) = self.endpoints()?;
+        let patience = Duration::from_secs(30) + 4 * self.model.rtt;
+        let measure = || {
+            let mut client = dialer.connect(patience)?;
+            SockRef::from(&listener).set_read_timeout(Some(patience))?;
+            let (mut server, _) = listener.accept()?;
+            client.set_read_timeout(Some(patience))?;
+            server.set_read_timeout(Some(patience))?;
+            let echo = |_| {
+                let start = Instant::now();
+                client.write_all(&[0])?;
+                server.read_exact(&mut [0])?;
+                server.write_all(&[0])?;
+                client.read_exact(&mut [0])?;
+                Ok(start.elapsed())
+            };
+            (0..count).map(echo).collect::<io::Result<_>>()
+        };
+        measure().trying_to("echo a byte over the link")
+    }
+}
+
+impl fmt::Debug for Link {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("Link")
+            .field("backend", &self.backend)
+            .field("model", &self.model)
+            .finish_non_exhaustive()
+    }
+}
+
+/// The client's end of a connection that has not begun.
+pub struct Dialer(Box<dyn FnOnce(Duration) -> io::Result<TcpStream> + Send + Sync>);
+
+impl Dialer {
+    pub(crate) fn new(
+        connect: impl FnOnce(Duration) -> io::Result<TcpStream> + Send + Sync + 'static,
+    ) -> Self {
+        Self(Box::new(connect))
+    }
+
+    /// Sends the SYN, and blocks for one round trip. The server can accept half a round trip later.
+    pub fn connect(self, timeout: Duration) -> io::Result<TcpStream> {
+        self.0(timeout)
+    }
+}
+
+impl fmt::Debug for Dialer {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Dialer").finish_non_exhaustive()
+    }
+}
+
+/// How many segments this TCP socket has retransmitted, SYNs included. Linux only.
+///
+/// The figure describes the link only if its back end
+/// [carries packets](Backend::carries_packets).
+pub fn retransmissions(socket: &impl AsFd) -> io::Result<u32> {
+    #[cfg(target_os = "linux")]
+    return crate::linux::sys::retransmissions(socket.as_fd());
+    #[cfg(not(target_os = "linux"))]
+    {
+        let _ = socket;
+        Err(io::ErrorKind::Unsupported.into())
+    }
+}

@@ -1,0 +1,171 @@
+//! The client and the server as hosts: their devices, addresses and TCP settings.
+
+use std::ffi::CStr;
+use std::io::{self, ErrorKind};
+use std::net::{Ipv4Addr, SocketAddr, TcpListener};
+use std::os::fd::AsFd;
+use std::time::Duration;
+
+use socket2::{Domain, Socket, Type};
+
+use super::namespaces::{Namespaces, Network};
+use super::netlink::{Device, Netlink};
+use super::sys;
+use crate::error::Context;
+use crate::{Dialer, Error, LinkModel};
+
+pub(super) const CLIENT: Device = Device {
+    network: Network::Client,
+    name: "client",
+    index: 101,
+};
+pub(super) const SERVER: Device = Device {
+    network: Network::Server,
+    name: "server",
+    index: 102,
+};
+
+// From the documentation range of RFC 5737, which no real network routes.
+const CLIENT_ADDRESS: Ipv4Addr = Ipv4Addr::new(192, 0, 2, 1);
+const SERVER_ADDRESS: Ipv4Addr = Ipv4Addr::new(192, 0, 2, 2);
+
+const TCP_SETTINGS: [(&CStr, &str); 2] = [
+    // Or a connection would start from the RTT and the window that earlier ones ended with.
+    (c"/proc/sys/net/ipv4/tcp_no_metrics_save", "1"),
+    // Or closed connections would use up the ports of a fast link.
+    (c"/proc/sys/net/ipv4/tcp_max_tw_buckets", "4096"),
+];
+
+pub(super) struct Hosts {
+    pub(super) namespaces: Namespaces,
+    congestion: String,
+}
+
+impl Hosts {
+    /// Creates the hosts and the veth pairs in `cables`, which include [`CLIENT`] and [`SERVER`].
+    pub(super) fn create(model: &LinkModel, cables: &[[Device; 2]]) -> Result<Self, Error> {
+        let mut devices = cables.as_flattened().iter();
+        let namespaces =
+            Namespaces::create(devices.any(|device| matches!(device.network, Network::Middle)))?;
+        let congestion = model.congestion.as_deref().unwrap_or("cubic").to_owned();
+        let hosts = Self {
+            namespaces,
+            congestion,
+        };
+
+        hosts
+            .configure(model, cables)
+            .map_err(|error| match error {
+                // Ubuntu lets anybody create a user namespace, and then denies its capabilities.
+                Error::System { ref cause, .. }
+                    if matches!(
+                        cause.kind(),
+                        ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem
+                    ) =>
+                {
+                    Error::Unavailable {
+                        reason: error.to_string(),
+                        remedy: "lift the restriction on user namespaces (sysctl \
+                        kernel.apparmor_restrict_unprivileged_userns, or a container's read-only \
+                        /proc/sys), or use the stream back end",
+                    }
+                }
+                error => error,
+            })?;
+        // Finds an unknown congestion control now, and not at the first connection.
+        hosts.tcp_socket(Network::Client)?;
+        Ok(hosts)
+    }
+
+    fn configure(&self, model: &LinkModel, cables: &[[Device; 2]]) -> Result<(), Error> {
+        for &[near, far] in cables {
+            self.netlink(near)?
+                .create_veth(&self.namespaces, far, model.mtu.unwrap_or(1500))
+                .trying_to("create a veth pair (kernel module veth)")?;
+            for device in [near, far] {
+                self.disable_ipv6(device.network)
+                    .trying_to("disable IPv6 on the link")?;
+                self.netlink(device)?
+                    .bring_up()
+                    .trying_to("bring a veth up")?;
+            }
+        }
+        let initcwnd = model.initcwnd.unwrap_or(10);
+        for (device, address, peer, peer_address) in [
+            (CLIENT, CLIENT_ADDRESS, SERVER, SERVER_ADDRESS),
+            (SERVER, SERVER_ADDRESS, CLIENT, CLIENT_ADDRESS),
+        ] {
+            for (path, value) in TCP_SETTINGS {
+                self.namespaces
+                    .write(device.network, path, value)
+                    .trying_to("configure TCP")?;
+            }
+            self.namespaces
+                .socket(device.network, Domain::IPV4, Type::DGRAM)
+                .and_then(|socket| sys::disable_checksum_offload(socket.as_fd(), device.name))
+                .trying_to("turn checksum offload off")?;
+            let mut netlink = self.netlink(device)?;
+            netlink.add_address(address).trying_to("add an address")?;
+            netlink
+                .add_neighbour(peer_address, peer)
+                .trying_to("add a neighbour")?;
+            netlink
+                .add_route(peer_address, initcwnd)
+                .trying_to("add a route")?;
+        }
+        for &device in cables.as_flattened() {
+            self.netlink(device)?
+                .wait_until_running()
+                .trying_to("get a carrier on a veth")?;
+        }
+        Ok(())
+    }
+
+    /// Router solicitations and the like would use the link's rate and show in its counters.
+    fn disable_ipv6(&self, network: Network) -> io::Result<()> {
+        match self
+            .namespaces
+            .write(network, c"/proc/sys/net/ipv6/conf/all/disable_ipv6", "1")
+        {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+            outcome => outcome,
+        }
+    }
+
+    pub(super) fn netlink(&self, device: Device) -> Result<Netlink, Error> {
+        Netlink::open(&self.namespaces, device).trying_to("open a netlink socket")
+    }
+
+    pub(super) fn endpoints(&self) -> Result<(Dialer, TcpListener), Error> {
+        let listener = self.tcp_socket(Network::Server)?;
+        let address = (listener.bind(&SocketAddr::from((SERVER_ADDRESS, 0)).into()))
+            .and_then(|()| listener.listen(1))
+            .and_then(|()| listener.local_addr())
+            .trying_to("listen on the link")?;
+        let client = self.tcp_socket(Network::Client)?;
+        let dialer = Dialer::new(move |timeout: Duration| {
+            client.connect_timeout(&address, timeout)?;
+            Ok(client.into())
+        });
+        Ok((dialer, listener.into()))
+    }
+
+    /// The options are set before `listen` or `connect`: changing from BBR later leaves its pacing
+    /// on, and the sysctl for the default algorithm may be closed to us.
+    fn tcp_socket(&self, network: Network) -> Result<Socket, Error> {
+        let socket = (self.namespaces.socket(network, Domain::IPV4, Type::STREAM))
+            .trying_to("open a socket on the link")?;
+        socket.set_tcp_nodelay(true).trying_to("set TCP_NODELAY")?;
+        socket
+            .set_tcp_congestion(self.congestion.as_bytes())
+            .map_err(|cause| Error::Unavailable {
+                reason: format!(
+                    "cannot select congestion control {}: {cause}",
+                    self.congestion
+                ),
+                remedy: "choose one of sysctl net.ipv4.tcp_available_congestion_control, or load \
+                    its kernel module",
+            })?;
+        Ok(socket)
+    }
+}

@@ -1,0 +1,20 @@
+//! The back ends that run the kernel's TCP between network namespaces.
+
+mod hosts;
+#[allow(unsafe_code)]
+mod namespaces;
+mod netem;
+mod netlink;
+mod packet;
+#[allow(unsafe_code)]
+pub(crate) mod sys;
+mod tap;
+
+pub(crate) use netem::Netem;
+pub(crate) use packet::Packet;
+
+/// The model does not charge or count the Ethernet header.
+const ETHERNET_HEADER_BYTES: usize = 14;
+
+/// How many packets one direction holds, waiting or under way, before it drops new ones.
+const QUEUE_PACKETS: usize = 10_000;

@@ -1,0 +1,175 @@
+//! The `netem` back end: one veth pair, with the kernel's emulator on each end's way out.
+
+use std::io::ErrorKind;
+use std::net::TcpListener;
+use std::process::Command;
+use std::sync::Mutex;
+
+use netlink_packet_route::tc::TcStats;
+
+use super::hosts::{CLIENT, Hosts, SERVER};
+use super::netlink::{Device, Netlink};
+use super::tap::Tap;
+use super::{ETHERNET_HEADER_BYTES, QUEUE_PACKETS};
+use crate::error::Context;
+use crate::link::Emulator;
+use crate::model::MAX_RATE;
+use crate::timing::lock;
+use crate::{Capture, Counters, Dialer, Direction, Error, Frame, LinkModel, Traffic};
+
+/// An ordinary user's `PATH` often lacks the `sbin` folders.
+const TC_PROGRAMS: [&str; 3] = ["tc", "/usr/sbin/tc", "/sbin/tc"];
+
+pub(crate) struct Netem {
+    hosts: Hosts,
+    queues: Mutex<[Queue; 2]>,
+    /// During a capture, the tap on each direction's receiver. Its socket buffer keeps the frames.
+    taps: Mutex<Option<[Tap; 2]>>,
+}
+
+/// The netem instance of one direction.
+struct Queue {
+    netlink: Netlink,
+    /// The kernel's totals when the counters were last taken.
+    taken: TcStats,
+}
+
+impl Netem {
+    pub(crate) fn open(model: &LinkModel) -> Result<Self, Error> {
+        let hosts = Hosts::create(model, &[[CLIENT, SERVER]])?;
+        hosts
+            .namespaces
+            .map_root()
+            .trying_to("become root in the user namespace")?;
+        let queue = |device| {
+            add_netem(&hosts, device, model)?;
+            Ok::<_, Error>(Queue {
+                netlink: hosts.netlink(device)?,
+                taken: TcStats::default(),
+            })
+        };
+        let queues = Mutex::new([queue(CLIENT)?, queue(SERVER)?]);
+        Ok(Self {
+            hosts,
+            queues,
+            taps: Mutex::default(),
+        })
+    }
+}
+
+impl Emulator for Netem {
+    fn endpoints(&self) -> Result<(Dialer, TcpListener), Error> {
+        self.hosts.endpoints()
+    }
+
+    fn is_idle(&self) -> Result<bool, Error> {
+        let [to_server, to_client] = &mut *lock(&self.queues);
+        Ok(to_server.totals()?.qlen == 0 && to_client.totals()?.qlen == 0)
+    }
+
+    fn take_counters(&self) -> Result<Counters, Error> {
+        let [to_server, to_client] = &mut *lock(&self.queues);
+        Ok(Counters {
+            to_server: Some(to_server.take_traffic()?),
+            to_client: Some(to_client.take_traffic()?),
+            lateness: None,
+        })
+    }
+
+    fn start_capture(&self) -> Result<(), Error> {
+        let tap = |device| Tap::open(&self.hosts.namespaces, device);
+        *lock(&self.taps) = Some([tap(SERVER)?, tap(CLIENT)?]);
+        Ok(())
+    }
+
+    fn take_capture(&self) -> Result<Capture, Error> {
+        let mut capture = Capture::default();
+        let taps = lock(&self.taps).take();
+        let end = std::time::Instant::now();
+        for (direction, tap) in Direction::BOTH.into_iter().zip(taps.iter().flatten()) {
+            capture.missed += tap.take_overruns()?;
+            while let Some((bytes, arrived)) = tap.receive().trying_to("read a captured frame")? {
+                capture.frames.push(Frame {
+                    direction,
+                    sent: None,
+                    arrived: Some(arrived),
+                    bytes,
+                });
+                // Traffic that goes on must not keep us here.
+                if arrived > end {
+                    break;
+                }
+            }
+        }
+        capture.frames.sort_by_key(|frame| frame.arrived);
+        Ok(capture)
+    }
+}
+
+impl Queue {
+    fn totals(&mut self) -> Result<TcStats, Error> {
+        self.netlink
+            .queue_statistics()
+            .trying_to("read netem's statistics")
+    }
+
+    fn take_traffic(&mut self) -> Result<Traffic, Error> {
+        let now = self.totals()?;
+        let before = std::mem::replace(&mut self.taken, now);
+        let packets = u64::from(now.packets.wrapping_sub(before.packets));
+        let headers = packets * ETHERNET_HEADER_BYTES as u64;
+        Ok(Traffic {
+            packets,
+            bytes: now.bytes.wrapping_sub(before.bytes).saturating_sub(headers),
+            dropped: now.drops.wrapping_sub(before.drops).into(),
+            overruns: 0,
+        })
+    }
+}
+
+fn add_netem(hosts: &Hosts, device: Device, model: &LinkModel) -> Result<(), Error> {
+    let arguments = format!(
+        "qdisc add dev {} root netem {}",
+        device.name,
+        netem_options(model)
+    );
+    for program in TC_PROGRAMS {
+        let mut command = Command::new(program);
+        command.args(arguments.split(' '));
+        hosts
+            .namespaces
+            .confine(device.network, &mut command)
+            .trying_to("run tc")?;
+        let output = match command.output() {
+            // A folder on the `PATH` that we may not search gives the second kind.
+            Err(e) if matches!(e.kind(), ErrorKind::NotFound | ErrorKind::PermissionDenied) => {
+                continue;
+            }
+            output => output.trying_to("run tc")?,
+        };
+        if output.status.success() {
+            return Ok(());
+        }
+        let complaint = String::from_utf8_lossy(&output.stderr);
+        return Err(Error::Unavailable {
+            reason: format!("tc cannot add a netem queue: {:?}", complaint.trim()),
+            remedy: "load the kernel module sch_netem, or use the packet back end",
+        });
+    }
+    Err(Error::Unavailable {
+        reason: "the program tc was not found".into(),
+        remedy: "install iproute2, or use the packet back end",
+    })
+}
+
+fn netem_options(model: &LinkModel) -> String {
+    let microseconds = |time: std::time::Duration| time.as_nanos() as f64 / 1000.0;
+    // There is always a rate, because jitter reorders packets without one.
+    format!(
+        "limit {QUEUE_PACKETS} delay {}us {}us loss {}% rate {}bit -{ETHERNET_HEADER_BYTES}",
+        microseconds(model.one_way_delay()),
+        microseconds(model.jitter),
+        model.loss * 100.0,
+        model.rate.unwrap_or(MAX_RATE),
+    )
+}

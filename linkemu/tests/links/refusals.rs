@@ -1,0 +1,87 @@
+//! What is refused before anything is opened.
+
+use std::time::Duration;
+
+use linkemu::{Backend, Error, Link, LinkModel};
+
+use crate::MS;
+
+type Change = fn(&mut LinkModel);
+
+fn changed(change: Change) -> LinkModel {
+    let mut model = LinkModel::new(10 * MS);
+    change(&mut model);
+    model
+}
+
+#[test]
+fn values_out_of_range_are_named() {
+    let cases: &[(&str, Change)] = &[
+        ("rtt", |model| model.rtt = Duration::MAX),
+        ("rate", |model| model.rate = Some(0)),
+        ("rate", |model| model.rate = Some(u64::MAX)),
+        ("loss", |model| model.loss = -0.01),
+        ("loss", |model| model.loss = 1.01),
+        ("loss", |model| model.loss = f64::NAN),
+        ("jitter", |model| model.jitter = 6 * MS),
+        ("mtu", |model| model.mtu = Some(255)),
+        ("mtu", |model| model.mtu = Some(9001)),
+        ("initcwnd", |model| model.initcwnd = Some(0)),
+        ("congestion", |model| model.congestion = Some(String::new())),
+        ("congestion", |model| {
+            model.congestion = Some("reno\0x".into())
+        }),
+        ("congestion", |model| {
+            model.congestion = Some("x".repeat(16))
+        }),
+    ];
+    for &(name, change) in cases {
+        for &backend in Backend::ALL {
+            let error = Link::open(backend, &changed(change)).unwrap_err();
+            assert!(
+                matches!(error, Error::OutOfRange { setting, .. } if setting == name),
+                "{error}"
+            );
+        }
+    }
+}
+
+#[test]
+fn stream_refuses_what_it_cannot_model() {
+    let cases: &[(&str, Change)] = &[
+        ("loss", |model| model.loss = 0.01),
+        ("jitter", |model| model.jitter = 5 * MS),
+        ("mtu", |model| model.mtu = Some(1500)),
+        ("initcwnd", |model| model.initcwnd = Some(10)),
+        ("congestion", |model| {
+            model.congestion = Some("cubic".into())
+        }),
+    ];
+    for &(name, change) in cases {
+        Backend::Packet.check(&changed(change)).unwrap();
+        let error = Link::open(Backend::Stream, &changed(change)).unwrap_err();
+        assert!(
+            matches!(error, Error::Unsupported { feature, .. } if feature == name),
+            "{error}"
+        );
+    }
+    let link = Link::open(Backend::Stream, &LinkModel::new(MS)).unwrap();
+    assert!(matches!(
+        link.start_capture(),
+        Err(Error::Unsupported {
+            feature: "capture",
+            ..
+        })
+    ));
+    assert_eq!(link.take_counters().unwrap().to_server, None);
+}
+
+#[test]
+fn back_ends_are_read_by_name() {
+    let read = ["netem", " Packet", "stream"].map(|name| name.parse::<Backend>().unwrap());
+    assert_eq!(read, [Backend::Netem, Backend::Packet, Backend::Stream]);
+    assert!(matches!(
+        "pakcet".parse::<Backend>(),
+        Err(Error::UnknownBackend(_))
+    ));
+}

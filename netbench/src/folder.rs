@@ -1,0 +1,87 @@
+//! The run folder. An existing run is never overwritten.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use crate::manifest::Manifest;
+use crate::samples::{Row, Writer};
+use crate::{Error, Result};
+
+pub(crate) const SAMPLES: &str = "samples.csv";
+pub(crate) const MANIFEST: &str = "manifest.json";
+
+/// A run folder that is being written.
+pub(crate) struct RunFolder {
+    path: PathBuf,
+    samples: Writer,
+}
+
+impl RunFolder {
+    /// Refuses a folder that holds a run, so that a caller can find out before any slow work.
+    pub fn check_free(path: &Path) -> Result<()> {
+        if [SAMPLES, MANIFEST].iter().any(|f| path.join(f).exists()) {
+            return Err(Error::Refused(format!(
+                "{} already holds a run; choose another folder with --out",
+                path.display()
+            )));
+        }
+        Ok(())
+    }
+
+    /// Starts a run in `path`, or else in a new folder under `runs/`.
+    pub fn create(path: Option<&Path>, manifest: &Manifest) -> Result<Self> {
+        let path = match path {
+            Some(path) => {
+                Self::check_free(path)?;
+                fs::create_dir_all(path).map_err(Error::file("create", path))?;
+                path.to_owned()
+            }
+            None => {
+                let runs = Path::new("runs");
+                new_folder(runs, manifest).map_err(Error::file("create a folder in", runs))?
+            }
+        };
+        // Of two runs that race for one folder, only one can create this file.
+        let samples = Writer::create(&path.join(SAMPLES))?;
+        write_manifest(&path, manifest).map_err(Error::file("write the manifest in", &path))?;
+        Ok(Self { path, samples })
+    }
+
+    pub fn append(&mut self, row: &Row) -> Result<()> {
+        self.samples.append(row)
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+}
+
+/// Named by the time and the experiment, and numbered if that name is taken.
+fn new_folder(parent: &Path, manifest: &Manifest) -> io::Result<PathBuf> {
+    fs::create_dir_all(parent)?;
+    let experiment = Path::new(&manifest.experiment.name).file_stem();
+    let experiment = experiment.unwrap_or_default().to_string_lossy();
+    let plain = |c: char| if c.is_alphanumeric() { c } else { '-' };
+    let experiment: String = experiment.chars().take(40).map(plain).collect();
+    let name = format!("{}-{experiment}", manifest.started.replace([':', '-'], ""));
+    let mut path = parent.join(&name);
+    let mut number = 1;
+    loop {
+        match fs::create_dir(&path) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => number += 1,
+            result => return result.map(|()| path),
+        }
+        path = parent.join(format!("{name}-{number}"));
+    }
+}
+
+/// Through a rename, so that the manifest is whole or absent.
+fn write_manifest(folder: &Path, manifest: &Manifest) -> io::Result<()> {
+    let partial = folder.join(format!("{MANIFEST}.partial"));
+    let mut file = File::create(&partial)?;
+    file.write_all((serde_json::to_string_pretty(manifest)? + "\n").as_bytes())?;
+    file.sync_all()?;
+    fs::rename(partial, folder.join(MANIFEST))?;
+    File::open(folder)?.sync_all()
+}

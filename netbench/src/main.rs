@@ -1,0 +1,5 @@
+//! The `netbench` command.
+
+fn main() -> std::process::ExitCode {
+    netbench::cli::main()
+}

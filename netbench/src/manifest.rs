@@ -1,0 +1,96 @@
+//! `manifest.json`: what was asked for, and on what it ran.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use crate::case::{Handshake, LinkSpec};
+use crate::{Error, Result, text};
+
+/// The version of the run folder, `samples.csv` included.
+const FORMAT: u64 = 1;
+const MAX_BYTES: u64 = 16 << 20;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Manifest {
+    pub format_version: u64,
+    /// The identifier in this run's rows.
+    pub run: String,
+    /// RFC 3339, in UTC.
+    pub started: String,
+    pub version: String,
+    /// With `-dirty` if tracked files differed; absent if the sources were not under Git.
+    pub commit: Option<String>,
+    pub debug_build: bool,
+    pub cpu: String,
+    pub kernel: String,
+    /// The cores that one client and server pair had.
+    pub cores: usize,
+    /// As it was asked for. Each row names the one that `auto` chose for its prime.
+    pub field_backend: String,
+    pub network_backend: String,
+    pub experiment: Design,
+}
+
+/// An experiment with its lists swept and its defaults filled in. Every handshake runs on every link.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Design {
+    /// The preset or file.
+    pub name: String,
+    pub samples: u64,
+    pub timeout_ns: u64,
+    pub links: Vec<LinkSpec>,
+    pub handshakes: Vec<Handshake>,
+}
+
+impl Design {
+    pub fn attempts(&self) -> u64 {
+        let cases = self.links.len() * self.handshakes.len();
+        self.samples.saturating_mul(cases as u64)
+    }
+}
+
+impl Manifest {
+    /// Describes a run that starts now, on this machine.
+    pub fn new(experiment: Design, cores: usize, field: &str, network: &str) -> Self {
+        let system = rustix::system::uname();
+        let kernel = [system.sysname(), system.release(), system.machine()];
+        Self {
+            format_version: FORMAT,
+            // The letter keeps spreadsheets from reading it as a number.
+            run: format!("r{:012x}", fastrand::u64(..1 << 48)),
+            started: format!("{:.0}", jiff::Timestamp::now()),
+            version: env!("CARGO_PKG_VERSION").to_owned(),
+            commit: option_env!("NETBENCH_COMMIT").map(str::to_owned),
+            debug_build: cfg!(debug_assertions),
+            cpu: cpu_model().unwrap_or_else(|| std::env::consts::ARCH.to_owned()),
+            kernel: kernel.map(|part| part.to_string_lossy()).join(" "),
+            cores,
+            field_backend: field.to_owned(),
+            network_backend: network.to_owned(),
+            experiment,
+        }
+    }
+
+    pub fn read(path: &Path) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Version {
+            format_version: u64,
+        }
+
+        let json = text::read(path, MAX_BYTES)?;
+        let damaged = |error| Error::damaged(path, None, error);
+        let Version { format_version } = serde_json::from_str(&json).map_err(damaged)?;
+        if format_version > FORMAT {
+            let cause = format!("format {format_version} needs a newer netbench than this one");
+            return Err(Error::damaged(path, None, cause));
+        }
+        serde_json::from_str(&json).map_err(damaged)
+    }
+}
+
+fn cpu_model() -> Option<String> {
+    let info = std::fs::read_to_string("/proc/cpuinfo").ok()?;
+    let line = info.lines().find(|line| line.starts_with("model name"))?;
+    Some(line.split_once(':')?.1.trim().to_owned())
+}

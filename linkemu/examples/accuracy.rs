@@ -92,7 +92,7 @@ fn replies(backend: Backend) -> Outcome<()> {
         let mut model = LinkModel::new(rtt);
         model.rate = Some(rate);
         let link = Link::open(backend, &model)?;
-        let mut report = format!("{backend}, {} ms, {rate} bit/s:", ms(rtt));
+        let mut report = format!("{backend}, {:.1} ms, {rate} bit/s:", ms(rtt));
         for length in [5000, 14_480, 14_481, 20_000] {
             let mut samples = (0..REPLIES)
                 .map(|_| reply(&link, length))

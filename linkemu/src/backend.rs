@@ -8,7 +8,7 @@ use crate::{Error, Link, LinkModel};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Backend {
-    /// The kernel's `netem` between two network namespaces. Needs `sch_netem` and iproute2.
+    /// The kernel's `netem`, between network namespaces. Needs `sch_netem` and iproute2.
     Netem,
     /// A thread that forwards Ethernet frames between network namespaces.
     Packet,

@@ -15,7 +15,7 @@ use crate::error::Context;
 use crate::link::Emulator;
 use crate::observed::LatenessMeter;
 use crate::shaper::Shaper;
-use crate::timing::{Alarm, enable_dating, lock, receive_dated, spawn_punctual};
+use crate::timing::{Alarm, enable_dating, lock, receive_dated, spawn_forwarder};
 use crate::{Backend, Capture, Counters, Dialer, Direction, Error, LinkModel};
 
 // The rate is charged for the packets that Linux would send at an MTU of 1500.
@@ -71,7 +71,7 @@ impl Stream {
             pipes: Default::default(),
         };
         let (announce, announced) = mpsc::channel();
-        spawn_punctual(move || {
+        spawn_forwarder(move || {
             let Ok(accept_time) = announced.recv() else {
                 return;
             };

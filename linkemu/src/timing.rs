@@ -9,13 +9,8 @@ use nix::poll::{PollFd, PollTimeout};
 
 pub(crate) use platform::{Alarm, enable_dating, receive_dated};
 
-/// Starts a thread that the scheduler is asked to wake promptly.
-pub(crate) fn spawn_punctual(work: impl FnOnce() + Send + 'static) -> io::Result<JoinHandle<()>> {
-    thread::Builder::new().name("linkemu".into()).spawn(|| {
-        #[cfg(target_os = "linux")]
-        crate::linux::sys::request_short_time_slice();
-        work();
-    })
+pub(crate) fn spawn_forwarder(work: impl FnOnce() + Send + 'static) -> io::Result<JoinHandle<()>> {
+    thread::Builder::new().name("linkemu".into()).spawn(work)
 }
 
 /// Locks state that is valid after every statement, so that poisoning means nothing.

@@ -1,6 +1,10 @@
 //! The client and the server as hosts: their devices, addresses and TCP settings.
+//!
+//! ```text
+//! client --veth-- client-side  [the back end]  server-side --veth-- server
+//!                 \___________ middle namespace __________/
+//! ```
 
-use std::ffi::CStr;
 use std::io::{self, ErrorKind};
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::os::fd::AsFd;
@@ -25,16 +29,29 @@ pub(super) const SERVER: Device = Device {
     index: 102,
 };
 
+pub(super) const CLIENT_SIDE: Device = Device {
+    network: Network::Middle,
+    name: "client-side",
+    index: 103,
+};
+pub(super) const SERVER_SIDE: Device = Device {
+    network: Network::Middle,
+    name: "server-side",
+    index: 104,
+};
+
 // From the documentation range of RFC 5737, which no real network routes.
 const CLIENT_ADDRESS: Ipv4Addr = Ipv4Addr::new(192, 0, 2, 1);
 const SERVER_ADDRESS: Ipv4Addr = Ipv4Addr::new(192, 0, 2, 2);
 
-const TCP_SETTINGS: [(&CStr, &str); 2] = [
-    // Or a connection would start from the RTT and the window that earlier ones ended with.
-    (c"/proc/sys/net/ipv4/tcp_no_metrics_save", "1"),
-    // Or closed connections would use up the ports of a fast link.
-    (c"/proc/sys/net/ipv4/tcp_max_tw_buckets", "4096"),
-];
+/// How packets cross the middle namespace.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Crossing {
+    /// The back end copies frames from one side to the other.
+    Copied,
+    /// The kernel routes them.
+    Routed,
+}
 
 pub(super) struct Hosts {
     pub(super) namespaces: Namespaces,
@@ -42,11 +59,8 @@ pub(super) struct Hosts {
 }
 
 impl Hosts {
-    /// Creates the hosts and the veth pairs in `cables`, which include [`CLIENT`] and [`SERVER`].
-    pub(super) fn create(model: &LinkModel, cables: &[[Device; 2]]) -> Result<Self, Error> {
-        let mut devices = cables.as_flattened().iter();
-        let namespaces =
-            Namespaces::create(devices.any(|device| matches!(device.network, Network::Middle)))?;
+    pub(super) fn create(model: &LinkModel, crossing: Crossing) -> Result<Self, Error> {
+        let namespaces = Namespaces::create()?;
         let congestion = model.congestion.as_deref().unwrap_or("cubic").to_owned();
         let hosts = Self {
             namespaces,
@@ -54,7 +68,7 @@ impl Hosts {
         };
 
         hosts
-            .configure(model, cables)
+            .configure(model, crossing)
             .map_err(|error| match error {
                 // Ubuntu lets anybody create a user namespace, and then denies its capabilities.
                 Error::System { ref cause, .. }
@@ -77,48 +91,65 @@ impl Hosts {
         Ok(hosts)
     }
 
-    fn configure(&self, model: &LinkModel, cables: &[[Device; 2]]) -> Result<(), Error> {
-        for &[near, far] in cables {
-            self.netlink(near)?
-                .create_veth(&self.namespaces, far, model.mtu.unwrap_or(1500))
+    fn configure(&self, model: &LinkModel, crossing: Crossing) -> Result<(), Error> {
+        let (mtu, initcwnd) = (model.mtu.unwrap_or(1500), model.initcwnd.unwrap_or(10));
+        for (host, side, address, peer, peer_address) in [
+            (CLIENT, CLIENT_SIDE, CLIENT_ADDRESS, SERVER, SERVER_ADDRESS),
+            (SERVER, SERVER_SIDE, SERVER_ADDRESS, CLIENT, CLIENT_ADDRESS),
+        ] {
+            let (mut at_host, mut at_side) = (self.netlink(host)?, self.netlink(side)?);
+            at_host
+                .create_veth(&self.namespaces, side, mtu)
                 .trying_to("create a veth pair (kernel module veth)")?;
-            for device in [near, far] {
+            for (device, netlink) in [(host, &mut at_host), (side, &mut at_side)] {
                 self.disable_ipv6(device.network)
                     .trying_to("disable IPv6 on the link")?;
-                self.netlink(device)?
-                    .bring_up()
-                    .trying_to("bring a veth up")?;
+                netlink.bring_up().trying_to("bring a veth up")?;
             }
-        }
-        let initcwnd = model.initcwnd.unwrap_or(10);
-        for (device, address, peer, peer_address) in [
-            (CLIENT, CLIENT_ADDRESS, SERVER, SERVER_ADDRESS),
-            (SERVER, SERVER_ADDRESS, CLIENT, CLIENT_ADDRESS),
-        ] {
-            for (path, value) in TCP_SETTINGS {
-                self.namespaces
-                    .write(device.network, path, value)
-                    .trying_to("configure TCP")?;
-            }
+            self.configure_tcp(host.network, mtu * initcwnd)
+                .trying_to("configure TCP")?;
             self.namespaces
-                .socket(device.network, Domain::IPV4, Type::DGRAM)
-                .and_then(|socket| sys::disable_checksum_offload(socket.as_fd(), device.name))
+                .socket(host.network, Domain::IPV4, Type::DGRAM)
+                .and_then(|socket| sys::disable_checksum_offload(socket.as_fd(), host.name))
                 .trying_to("turn checksum offload off")?;
-            let mut netlink = self.netlink(device)?;
-            netlink.add_address(address).trying_to("add an address")?;
-            netlink
-                .add_neighbour(peer_address, peer)
-                .trying_to("add a neighbour")?;
-            netlink
-                .add_route(peer_address, initcwnd)
+
+            at_host.add_address(address).trying_to("add an address")?;
+            let next_hop = if crossing == Crossing::Routed {
+                side
+            } else {
+                peer
+            };
+            at_host
+                .add_route(peer_address, next_hop, initcwnd)
                 .trying_to("add a route")?;
-        }
-        for &device in cables.as_flattened() {
-            self.netlink(device)?
-                .wait_until_running()
-                .trying_to("get a carrier on a veth")?;
+            if crossing == Crossing::Routed {
+                at_side
+                    .add_route(address, host, initcwnd)
+                    .trying_to("add a route")?;
+                self.namespaces
+                    .write(Network::Middle, c"/proc/sys/net/ipv4/ip_forward", "1")
+                    .trying_to("enable routing on the link")?;
+            }
+            for mut netlink in [at_host, at_side] {
+                netlink
+                    .wait_until_running()
+                    .trying_to("get a carrier on a veth")?;
+            }
         }
         Ok(())
+    }
+
+    fn configure_tcp(&self, network: Network, first_flight_bytes: u32) -> io::Result<()> {
+        let set = |path, value| self.namespaces.write(network, path, value);
+        // Or a connection would start from the RTT and the window that earlier ones ended with.
+        set(c"/proc/sys/net/ipv4/tcp_no_metrics_save", "1")?;
+        // Or closed connections would use up the ports of a fast link.
+        set(c"/proc/sys/net/ipv4/tcp_max_tw_buckets", "4096")?;
+        // Linux's usual sizes, unless the receive window would cut the first flight short. The
+        // window starts at a quarter to a half of the buffer; older kernels cap it at 64 KiB.
+        let initial = (4 * first_flight_bytes).max(128 << 10);
+        let sizes = format!("4096 {initial} {}", initial.max(6 << 20));
+        set(c"/proc/sys/net/ipv4/tcp_rmem", &sizes)
     }
 
     /// Router solicitations and the like would use the link's rate and show in its counters.

@@ -52,8 +52,7 @@ pub(super) enum Network {
 }
 
 impl Namespaces {
-    /// Creates the client's and the server's namespace, and the middle one if asked.
-    pub(super) fn create(with_middle: bool) -> Result<Self, Error> {
+    pub(super) fn create() -> Result<Self, Error> {
         let refused = |cause: io::Error| Error::Unavailable {
             reason: format!("cannot create a network namespace: {cause}"),
             remedy: REMEDY,
@@ -61,9 +60,7 @@ impl Namespaces {
         let keeper = Keeper::start().trying_to("start the process that keeps the namespaces")?;
         let user = keeper.call(Request::NewUser);
         let mut networks = Vec::new();
-        for &network in
-            &[Network::Client, Network::Server, Network::Middle][..2 + usize::from(with_middle)]
-        {
+        for network in [Network::Client, Network::Server, Network::Middle] {
             match keeper.call(Request::NewNetwork(network)) {
                 Ok(descriptor) => networks.push(descriptor),
                 Err(cause) => return Err(refused(user.err().unwrap_or(cause))),

@@ -1,13 +1,17 @@
-//! The `netem` back end: one veth pair, with the kernel's emulator on each end's way out.
+//! The `netem` back end: the middle namespace routes, with the kernel's emulator on each way out.
+//!
+//! On the sender's own device, TCP would see that its packets are still queued, and hold back
+//! retransmissions that it makes when the bottleneck is elsewhere.
 
 use std::io::ErrorKind;
 use std::net::TcpListener;
 use std::process::Command;
 use std::sync::Mutex;
+use std::time::{Duration, Instant};
 
 use netlink_packet_route::tc::TcStats;
 
-use super::hosts::{CLIENT, Hosts, SERVER};
+use super::hosts::{CLIENT, CLIENT_SIDE, Crossing, Hosts, SERVER, SERVER_SIDE};
 use super::netlink::{Device, Netlink};
 use super::tap::Tap;
 use super::{ETHERNET_HEADER_BYTES, QUEUE_PACKETS};
@@ -36,7 +40,7 @@ struct Queue {
 
 impl Netem {
     pub(crate) fn open(model: &LinkModel) -> Result<Self, Error> {
-        let hosts = Hosts::create(model, &[[CLIENT, SERVER]])?;
+        let hosts = Hosts::create(model, Crossing::Routed)?;
         hosts
             .namespaces
             .map_root()
@@ -48,7 +52,7 @@ impl Netem {
                 taken: TcStats::default(),
             })
         };
-        let queues = Mutex::new([queue(CLIENT)?, queue(SERVER)?]);
+        let queues = Mutex::new([queue(SERVER_SIDE)?, queue(CLIENT_SIDE)?]);
         Ok(Self {
             hosts,
             queues,
@@ -85,7 +89,7 @@ impl Emulator for Netem {
     fn take_capture(&self) -> Result<Capture, Error> {
         let mut capture = Capture::default();
         let taps = lock(&self.taps).take();
-        let end = std::time::Instant::now();
+        let end = Instant::now();
         for (direction, tap) in Direction::BOTH.into_iter().zip(taps.iter().flatten()) {
             capture.missed += tap.take_overruns()?;
             while let Some((bytes, arrived)) = tap.receive().trying_to("read a captured frame")? {
@@ -163,7 +167,7 @@ fn add_netem(hosts: &Hosts, device: Device, model: &LinkModel) -> Result<(), Err
 }
 
 fn netem_options(model: &LinkModel) -> String {
-    let microseconds = |time: std::time::Duration| time.as_nanos() as f64 / 1000.0;
+    let microseconds = |time: Duration| time.as_nanos() as f64 / 1000.0;
     // There is always a rate, because jitter reorders packets without one.
     format!(
         "limit {QUEUE_PACKETS} delay {}us {}us loss {}% rate {}bit -{ETHERNET_HEADER_BYTES}",

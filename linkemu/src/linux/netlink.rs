@@ -125,7 +125,7 @@ impl Netlink {
     }
 
     /// Spares the first connection a round trip of ARP.
-    pub(super) fn add_neighbour(&mut self, address: Ipv4Addr, owner: Device) -> io::Result<()> {
+    fn add_neighbour(&mut self, address: Ipv4Addr, owner: Device) -> io::Result<()> {
         let mut message = NeighbourMessage::default();
         message.header.family = AddressFamily::Inet;
         message.header.ifindex = self.device.index;
@@ -138,7 +138,13 @@ impl Netlink {
             .map(drop)
     }
 
-    pub(super) fn add_route(&mut self, destination: Ipv4Addr, initcwnd: u32) -> io::Result<()> {
+    pub(super) fn add_route(
+        &mut self,
+        destination: Ipv4Addr,
+        next_hop: Device,
+        initcwnd: u32,
+    ) -> io::Result<()> {
+        self.add_neighbour(destination, next_hop)?;
         let mut message = RouteMessage::default();
         message.header.address_family = AddressFamily::Inet;
         message.header.destination_prefix_length = 32;

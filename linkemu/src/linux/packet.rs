@@ -1,9 +1,4 @@
 //! The `packet` back end: a thread carries frames between two veth pairs, and applies the model.
-//!
-//! ```text
-//! client --veth-- from-client  [forwarder]  from-server --veth-- server
-//!                 \________ middle namespace _________/
-//! ```
 
 use std::collections::VecDeque;
 use std::io;
@@ -16,28 +11,15 @@ use std::time::Instant;
 
 use nix::poll::{PollFd, PollFlags};
 
-use super::hosts::{CLIENT, Hosts, SERVER};
-use super::namespaces::Network;
-use super::netlink::Device;
+use super::hosts::{CLIENT_SIDE, Crossing, Hosts, SERVER_SIDE};
 use super::tap::Tap;
 use super::{ETHERNET_HEADER_BYTES, QUEUE_PACKETS};
 use crate::error::Context;
 use crate::link::Emulator;
 use crate::observed::LatenessMeter;
 use crate::shaper::Shaper;
-use crate::timing::{Alarm, lock, spawn_punctual};
+use crate::timing::{Alarm, lock, spawn_forwarder};
 use crate::{Capture, Counters, Dialer, Direction, Error, Frame, LinkModel, Traffic};
-
-const FROM_CLIENT: Device = Device {
-    network: Network::Middle,
-    name: "from-client",
-    index: 103,
-};
-const FROM_SERVER: Device = Device {
-    network: Network::Middle,
-    name: "from-server",
-    index: 104,
-};
 
 const CAPTURE_BYTES: usize = 64 << 20;
 
@@ -85,7 +67,7 @@ struct Recording {
 
 impl Packet {
     pub(crate) fn open(model: &LinkModel) -> Result<Self, Error> {
-        let hosts = Hosts::create(model, &[[CLIENT, FROM_CLIENT], [SERVER, FROM_SERVER]])?;
+        let hosts = Hosts::create(model, Crossing::Copied)?;
         let tap = |device| Tap::open(&hosts.namespaces, device);
         let lanes = Shaper::pair(model, Instant::now()).map(|shaper| Lane {
             shaper,
@@ -99,13 +81,13 @@ impl Packet {
             failure: None,
         };
         let forwarder = Arc::new(Forwarder {
-            taps: [tap(FROM_CLIENT)?, tap(FROM_SERVER)?],
+            taps: [tap(CLIENT_SIDE)?, tap(SERVER_SIDE)?],
             state: Mutex::new(state),
         });
 
         let (closer, closed) = UnixStream::pair().trying_to("make a socket pair")?;
         let running = forwarder.clone();
-        let thread = spawn_punctual(move || {
+        let thread = spawn_forwarder(move || {
             if let Err(failure) = running.run(&closed) {
                 lock(&running.state).failure = Some(failure.to_string());
             }

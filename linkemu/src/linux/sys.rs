@@ -87,20 +87,3 @@ pub(super) fn disable_checksum_offload(socket: BorrowedFd<'_>, device: &str) -> 
     })?;
     Ok(())
 }
-
-/// Asks for the shortest time slice for this thread. From Linux 6.12 it then preempts a computing
-/// thread when it wakes, which needs no privilege. Older kernels ignore the request.
-pub(crate) fn request_short_time_slice() {
-    const SIZE: u32 = size_of::<libc::sched_attr>() as u32;
-    // SAFETY: `sched_attr` holds integers only.
-    let mut attributes: libc::sched_attr = unsafe { zeroed() };
-    // SAFETY: the kernel writes at most `SIZE` bytes to `attributes`.
-    let status = unsafe { libc::syscall(libc::SYS_sched_getattr, 0, &raw mut attributes, SIZE, 0) };
-    if status == 0 && attributes.sched_policy == libc::SCHED_OTHER as u32 {
-        attributes.size = SIZE;
-        attributes.sched_runtime = 100_000;
-        // SAFETY: the kernel reads `size` bytes from `attributes`. A refusal only costs accuracy,
-        // which the lateness counters report.
-        unsafe { libc::syscall(libc::SYS_sched_setattr, 0, &raw const attributes, 0) };
-    }
-}

@@ -2,6 +2,7 @@
 
 use std::io::{self, ErrorKind};
 use std::os::fd::{AsFd, BorrowedFd};
+use std::sync::Mutex;
 use std::time::Instant;
 
 use nix::sys::socket::{setsockopt, sockopt};
@@ -12,13 +13,17 @@ use super::netlink::Device;
 use super::{ETHERNET_HEADER_BYTES, sys};
 use crate::Error;
 use crate::error::Context;
-use crate::timing::{enable_dating, receive_dated};
+use crate::timing::{enable_dating, lock, receive_dated};
 
 /// The default buffer drops bursts. Without root, `net.core.rmem_max` caps this.
 const RECEIVE_BUFFER_BYTES: usize = 32 << 20;
 
 /// A packet socket that sees what arrives at one device.
-pub(super) struct Tap(Socket);
+pub(super) struct Tap {
+    socket: Socket,
+    /// Converting timestamps between clocks must not put close frames out of order.
+    latest_date: Mutex<Instant>,
+}
 
 impl Tap {
     pub(super) fn open(namespaces: &Namespaces, device: Device) -> Result<Self, Error> {
@@ -29,7 +34,10 @@ impl Tap {
             }
             enable_dating(&socket)?;
             sys::bind_to_incoming_frames(socket.as_fd(), device.index)?;
-            Ok(Self(socket))
+            Ok(Self {
+                socket,
+                latest_date: Mutex::new(Instant::now()),
+            })
         };
         open().trying_to("open a packet socket")
     }
@@ -37,8 +45,12 @@ impl Tap {
     /// The next waiting frame, and when it reached the device.
     pub(super) fn receive(&self) -> io::Result<Option<(Vec<u8>, Instant)>> {
         let mut buffer = [0; ETHERNET_HEADER_BYTES + crate::model::MAX_MTU as usize];
-        match receive_dated(&self.0, &mut buffer) {
-            Ok((length, date)) => Ok(Some((buffer[..length].to_vec(), date))),
+        match receive_dated(&self.socket, &mut buffer) {
+            Ok((length, date)) => {
+                let mut latest = lock(&self.latest_date);
+                *latest = date.max(*latest);
+                Ok(Some((buffer[..length].to_vec(), *latest)))
+            }
             Err(error) if error.kind() == ErrorKind::WouldBlock => Ok(None),
             Err(error) => Err(error),
         }
@@ -46,7 +58,7 @@ impl Tap {
 
     /// Sends a frame out of the device, and returns whether the kernel had room for it.
     pub(super) fn send(&self, frame: &[u8]) -> io::Result<bool> {
-        match self.0.send_with_flags(frame, libc::MSG_DONTWAIT) {
+        match self.socket.send_with_flags(frame, libc::MSG_DONTWAIT) {
             Ok(_) => Ok(true),
             Err(error) if matches!(error.raw_os_error(), Some(libc::ENOBUFS | libc::EAGAIN)) => {
                 Ok(false)
@@ -65,6 +77,6 @@ impl Tap {
 
 impl AsFd for Tap {
     fn as_fd(&self) -> BorrowedFd<'_> {
-        self.0.as_fd()
+        self.socket.as_fd()
     }
 }

@@ -1,1 +1,54 @@
-//! A sans-IO TLS 1.3 engine with jobs and events.
+//! A sans-IO TLS 1.3 engine for experiments with handshakes.
+//!
+//! A [`Connection`] takes bytes and gives back bytes, typed [`Event`]s and [`Job`]s, each of which
+//! is one expensive computation. A [`Schedule`] decides when jobs start and bytes leave; the
+//! messages stay the same. [`Driver`] runs a connection under tokio, and [`simulation`] runs a pair
+//! of them on a virtual clock.
+//!
+//! The engine holds no asymmetric cryptography. Algorithms come in through [`Nike`], [`Kem`] and
+//! [`Signature`], and certificates through [`CertificateVerifier`]. [`SignedTls`] is the handshake
+//! of RFC 8446; other protocols are written with the steps in [`handshake`].
+
+mod alert;
+mod algorithm;
+mod certificate;
+mod channel;
+mod cipher;
+pub mod codec;
+mod config;
+mod connection;
+mod driver;
+mod error;
+mod event;
+pub mod handshake;
+mod job;
+mod message;
+mod pool;
+mod record;
+mod signed;
+pub mod simulation;
+
+pub use alert::Alert;
+pub use algorithm::{
+    Algorithm, AlgorithmKind, CryptoError, Identifiers, Kem, KeyPair, Nike, Secret, Signature,
+    ValidatedKey,
+};
+pub use certificate::{CertificateError, CertificateVerifier, CertifiedKey, Identity, Subject};
+pub use cipher::CipherSuite;
+pub use config::{Config, Fault, Schedule, Side};
+pub use connection::Connection;
+pub use driver::{Driver, Stream, Workers};
+pub use error::Error;
+pub use event::{ByteCounts, Epoch, Event, EventLog, MessageEvent, Milestone, TimedEvent};
+pub use handshake::Protocol;
+pub use job::{Job, JobId, JobInfo, JobKind, JobOutput};
+pub use message::HandshakeType;
+pub use pool::{KeyPool, Refill};
+pub use signed::SignedTls;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// Locks past poisoning: no critical section here leaves its data half changed.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,153 @@
+//! Matching client and server settings for every protocol, shared by the tests and fuzz targets.
+
+use std::sync::{Arc, LazyLock};
+
+use kemtls_baseline::{Kemtls, KemtlsPdk};
+use optls::Optls;
+use suites::{Authority, Registry, Verifier};
+use tls_engine::simulation::{Outcome, Simulation};
+use tls_engine::{Algorithm, Config, Identity, KeyPool, Protocol, Schedule, Side, SignedTls};
+
+/// The Falcon-512 root that signs every certificate here.
+pub static AUTHORITY: LazyLock<Authority> =
+    LazyLock::new(|| Authority::root("Test CA", &algorithm("falcon512")).unwrap());
+
+/// A built-in algorithm.
+pub fn algorithm(name: &str) -> Algorithm {
+    static REGISTRY: LazyLock<Registry> = LazyLock::new(Registry::default);
+    REGISTRY.get(name).unwrap()
+}
+
+/// A new key of this algorithm, certified for `localhost`.
+pub fn identity(algorithm: &Algorithm) -> Identity {
+    let key = algorithm.generate().unwrap();
+    AUTHORITY.issue(&["localhost"], key).unwrap()
+}
+
+/// A client and a server that agree.
+#[derive(Clone, Debug)]
+pub struct Pair {
+    /// The client's settings.
+    pub client: Config,
+    /// The server's settings.
+    pub server: Config,
+}
+
+impl Pair {
+    /// Server authentication alone, pipelined, with fresh keys.
+    pub fn new(protocol: impl Protocol, kex: &str, auth: &str) -> Self {
+        Self::with(protocol, algorithm(kex), algorithm(auth))
+    }
+
+    /// As [`new`](Self::new), for algorithms that are not built in.
+    pub fn with(protocol: impl Protocol, kex: Algorithm, auth: Algorithm) -> Self {
+        let protocol: Arc<dyn Protocol> = Arc::new(protocol);
+        let server = Config::server(protocol.clone(), kex.clone(), identity(&auth));
+        let client = Config::client(protocol, kex, Verifier::new(&AUTHORITY.roots(), &[auth]));
+        Self { client, server }
+    }
+
+    /// Signed TLS with quick algorithms.
+    pub fn tls() -> Self {
+        Self::new(SignedTls, "x25519", "ed25519")
+    }
+
+    /// OPTLS with quick algorithms.
+    pub fn optls() -> Self {
+        Self::new(Optls, "x25519", "x25519")
+    }
+
+    /// KEMTLS with quick algorithms.
+    pub fn kemtls() -> Self {
+        Self::new(Kemtls, "mlkem512", "mlkem512")
+    }
+
+    /// KEMTLS-PDK with quick algorithms.
+    pub fn kemtls_pdk() -> Self {
+        Self::new(KemtlsPdk, "mlkem512", "mlkem512").cached()
+    }
+
+    /// One pair for each distinct sequence of messages, with its name.
+    pub fn every_flow() -> Vec<(String, Self)> {
+        let mut flows = vec![
+            ("tls cached".to_owned(), Self::tls().cached()),
+            ("optls cached".to_owned(), Self::optls().cached()),
+            ("pdk".to_owned(), Self::kemtls_pdk()),
+            ("pdk retried".to_owned(), Self::kemtls_pdk().retried()),
+            ("pdk fallback".to_owned(), Self::kemtls_pdk().recertified()),
+        ];
+        for pair in [Self::tls(), Self::optls(), Self::kemtls()] {
+            let name = pair.client.protocol.name();
+            flows.push((format!("{name} mutual"), pair.clone().mutual()));
+            flows.push((format!("{name} retried"), pair.clone().retried()));
+            flows.push((name.to_owned(), pair));
+        }
+        flows
+    }
+
+    /// The settings of one side.
+    pub fn side(&mut self, side: Side) -> &mut Config {
+        match side {
+            Side::Client => &mut self.client,
+            Side::Server => &mut self.server,
+        }
+    }
+
+    /// The algorithm of the server's certified key.
+    pub fn auth(&self) -> Algorithm {
+        let identity = self.server.identity.as_ref().unwrap();
+        identity.key().algorithm().clone()
+    }
+
+    /// Authenticates the client too.
+    pub fn mutual(mut self) -> Self {
+        self.client.identity = Some(identity(&self.auth()));
+        self.server.verifier = self.client.verifier.clone();
+        self
+    }
+
+    /// Gives the client the server's chain.
+    pub fn cached(mut self) -> Self {
+        let identity = self.server.identity.as_ref().unwrap();
+        self.client.cached_chain = Some(identity.chain().to_vec());
+        self
+    }
+
+    /// Gives the server a new key and certificate.
+    pub fn recertified(mut self) -> Self {
+        self.server.identity = Some(identity(&self.auth()));
+        self
+    }
+
+    /// Makes the client's first share one that the server cannot use.
+    pub fn retried(mut self) -> Self {
+        self.client.groups.insert(0, algorithm("x25519+x25519"));
+        self
+    }
+
+    /// Sets both schedules.
+    pub fn schedule(mut self, schedule: Schedule) -> Self {
+        (self.client.schedule, self.server.schedule) = (schedule, schedule);
+        self
+    }
+
+    /// Gives each side a pool with the keys for one handshake.
+    pub fn ready_keys(mut self) -> Self {
+        for config in [&mut self.client, &mut self.server] {
+            let pool = KeyPool::new(config.groups[0].clone(), 2, 1);
+            pool.fill().unwrap();
+            config.key_pool = Some(pool);
+        }
+        self
+    }
+
+    /// Simulates a handshake, a request and its echo on an instant link.
+    pub fn run(&self) -> Outcome {
+        self.run_in(&mut Simulation::default())
+    }
+
+    /// As [`run`](Self::run), under other conditions.
+    pub fn run_in(&self, simulation: &mut Simulation) -> Outcome {
+        simulation.run(&self.client, &self.server).unwrap()
+    }
+}

@@ -1,0 +1,106 @@
+//! A KEM or NIKE as a rustls key exchange.
+
+use rustls::crypto::{ActiveKeyExchange, CompletedKeyExchange, SharedSecret, SupportedKxGroup};
+use rustls::ffdhe_groups::FfdheGroup;
+use rustls::{NamedGroup, PeerMisbehaved};
+use tls_engine::{Algorithm, CryptoError, KeyPair, KeyPool};
+
+use super::Meter;
+use crate::Error;
+
+#[derive(Debug)]
+pub(super) struct Group {
+    algorithm: Algorithm,
+    name: NamedGroup,
+    pool: Option<KeyPool>,
+    meter: Meter,
+}
+
+impl Group {
+    pub(super) fn leak(
+        algorithm: &Algorithm,
+        pool: Option<KeyPool>,
+        meter: Meter,
+    ) -> Result<&'static dyn SupportedKxGroup, Error> {
+        let code = algorithm.identifiers().group;
+        let code =
+            code.ok_or_else(|| Error::Unsuitable(format!("{algorithm} is not a key exchange")))?;
+        Ok(Box::leak(Box::new(Self {
+            algorithm: algorithm.clone(),
+            name: code.into(),
+            pool: pool.filter(|pool| pool.algorithm() == algorithm),
+            meter,
+        })))
+    }
+}
+
+impl SupportedKxGroup for Group {
+    fn start(&self) -> Result<Box<dyn ActiveKeyExchange>, rustls::Error> {
+        let key = match self.pool.as_ref().and_then(KeyPool::take) {
+            Some(key) => key,
+            None => self.algorithm.generate().map_err(convert)?,
+        };
+        self.meter.add_kex(key.public().len());
+        Ok(Box::new(Active {
+            key,
+            name: self.name,
+            meter: self.meter.clone(),
+        }))
+    }
+
+    fn start_and_complete(&self, peer: &[u8]) -> Result<CompletedKeyExchange, rustls::Error> {
+        let (pub_key, secret) = if let Ok(kem) = self.algorithm.as_kem() {
+            let (ciphertext, secret) = kem.encapsulate(peer).map_err(convert)?;
+            (ciphertext, secret[..].into())
+        } else {
+            let active = self.start()?;
+            (active.pub_key().to_vec(), active.complete(peer)?)
+        };
+        Ok(CompletedKeyExchange {
+            group: self.name,
+            pub_key,
+            secret,
+        })
+    }
+
+    fn ffdhe_group(&self) -> Option<FfdheGroup<'static>> {
+        None
+    }
+
+    fn name(&self) -> NamedGroup {
+        self.name
+    }
+}
+
+struct Active {
+    key: KeyPair,
+    name: NamedGroup,
+    meter: Meter,
+}
+
+impl ActiveKeyExchange for Active {
+    fn complete(self: Box<Self>, peer: &[u8]) -> Result<SharedSecret, rustls::Error> {
+        self.meter.add_kex(peer.len());
+        let (algorithm, own) = (self.key.algorithm(), self.key.secret());
+        let secret = match algorithm.as_kem() {
+            Ok(kem) => kem.decapsulate(own, peer),
+            Err(_) => algorithm.validate(peer).and_then(|peer| peer.derive(own)),
+        };
+        Ok(secret.map_err(convert)?[..].into())
+    }
+
+    fn pub_key(&self) -> &[u8] {
+        self.key.public()
+    }
+
+    fn group(&self) -> NamedGroup {
+        self.name
+    }
+}
+
+pub(super) fn convert(error: CryptoError) -> rustls::Error {
+    match error {
+        CryptoError::Refused(_) => PeerMisbehaved::InvalidKeyShare.into(),
+        other => rustls::Error::General(other.to_string()),
+    }
+}

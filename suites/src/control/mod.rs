@@ -1,0 +1,174 @@
+//! Our algorithms and certificates in unmodified rustls, the control that keeps the engine honest.
+//!
+//! rustls wants its groups for the life of the program, so each call here leaks some dozens of
+//! bytes, and keeps the algorithm and its key pool alive. Make a configuration once and share it.
+
+mod exchange;
+mod signing;
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, LazyLock};
+
+use rustls::client::{Resumption, WebPkiServerVerifier};
+use rustls::crypto::{
+    CryptoProvider, GetRandomFailed, KeyProvider, SecureRandom, SupportedKxGroup,
+    WebPkiSupportedAlgorithms, ring as backend,
+};
+use rustls::pki_types::{PrivateKeyDer, SignatureVerificationAlgorithm};
+use rustls::server::{NoServerSessionStorage, WebPkiClientVerifier};
+use rustls::sign::SigningKey;
+use rustls::{ClientConfig, RootCertStore, ServerConfig, SignatureScheme};
+use tls_engine::{Algorithm, Config, Protocol, Side, SignedTls};
+
+use self::exchange::Group;
+use self::signing::{Credentials, MeteredVerifier};
+use crate::algorithms::{SIGNATURES, VERIFIERS, random_secret};
+use crate::{Error, Roots};
+
+/// Counts what a rustls client sends and receives, like [`tls_engine::ByteCounts`].
+#[derive(Clone, Debug, Default)]
+pub struct Meter {
+    kex: Arc<AtomicUsize>,
+    auth: Arc<AtomicUsize>,
+}
+
+impl Meter {
+    /// The KEX and Auth bytes of all its configuration's handshakes since the last call.
+    pub fn take(&self) -> (usize, usize) {
+        let take = |count: &AtomicUsize| count.swap(0, Ordering::Relaxed);
+        (take(&self.kex), take(&self.auth))
+    }
+
+    fn add_kex(&self, len: usize) {
+        self.kex.fetch_add(len, Ordering::Relaxed);
+    }
+
+    fn add_auth(&self, len: usize) {
+        self.auth.fetch_add(len, Ordering::Relaxed);
+    }
+}
+
+/// A KEM or NIKE as a key exchange group for any rustls provider.
+pub fn key_exchange(algorithm: &Algorithm) -> Result<&'static dyn SupportedKxGroup, Error> {
+    Group::leak(algorithm, None, Meter::default())
+}
+
+/// A TLS 1.3 provider with these groups, ring's ciphers and our signature algorithms.
+pub fn provider(groups: Vec<&'static dyn SupportedKxGroup>) -> CryptoProvider {
+    type Mapping = (
+        SignatureScheme,
+        &'static [&'static dyn SignatureVerificationAlgorithm],
+    );
+    static MAPPING: LazyLock<Vec<Mapping>> = LazyLock::new(|| {
+        let schemes = SIGNATURES.iter().map(|suite| suite.scheme.into());
+        schemes.zip(VERIFIERS.chunks(1)).collect()
+    });
+    CryptoProvider {
+        cipher_suites: vec![
+            backend::cipher_suite::TLS13_AES_128_GCM_SHA256,
+            backend::cipher_suite::TLS13_AES_256_GCM_SHA384,
+            backend::cipher_suite::TLS13_CHACHA20_POLY1305_SHA256,
+        ],
+        kx_groups: groups,
+        signature_verification_algorithms: WebPkiSupportedAlgorithms {
+            all: &VERIFIERS,
+            mapping: &MAPPING,
+        },
+        secure_random: &Ring,
+        key_provider: &Ring,
+    }
+}
+
+/// The rustls client with the groups, suites, key pool and identity of a [`SignedTls`] `config`.
+/// rustls verifies the server itself, against `roots`. Sessions are not resumed.
+pub fn client_config(config: &Config, roots: &Roots) -> Result<(ClientConfig, Meter), Error> {
+    let meter = Meter::default();
+    let provider = provider_for(config, Side::Client, &meter)?;
+    let verifier = WebPkiServerVerifier::builder_with_provider(store(roots), provider.clone());
+    let verifier = MeteredVerifier::new(verifier.build().map_err(refusal)?, &meter);
+    let builder = ClientConfig::builder_with_provider(provider)
+        .with_protocol_versions(&[&rustls::version::TLS13])
+        .map_err(refusal)?
+        .dangerous()
+        .with_custom_certificate_verifier(verifier);
+    let mut client = match &config.identity {
+        Some(identity) => {
+            builder.with_client_cert_resolver(Credentials::resolver(identity, &meter))
+        }
+        None => builder.with_no_client_auth(),
+    };
+    client.resumption = Resumption::disabled();
+    Ok((client, meter))
+}
+
+/// The rustls server with the groups, suites, key pool and identity of a [`SignedTls`] `config`.
+/// With `client_roots` it requires a client certificate. It sends no session tickets.
+pub fn server_config(config: &Config, client_roots: Option<&Roots>) -> Result<ServerConfig, Error> {
+    let meter = Meter::default();
+    let provider = provider_for(config, Side::Server, &meter)?;
+    let verifier = match client_roots {
+        Some(roots) => WebPkiClientVerifier::builder_with_provider(store(roots), provider.clone())
+            .clear_root_hint_subjects()
+            .build()
+            .map_err(refusal)?,
+        None => WebPkiClientVerifier::no_client_auth(),
+    };
+    let identity = config.identity.as_ref();
+    let identity = identity.ok_or_else(|| refusal("a server needs a certificate"))?;
+    let mut server = ServerConfig::builder_with_provider(provider)
+        .with_protocol_versions(&[&rustls::version::TLS13])
+        .map_err(refusal)?
+        .with_client_cert_verifier(verifier)
+        .with_cert_resolver(Credentials::resolver(identity, &meter));
+    server.ignore_client_order = true;
+    server.send_tls13_tickets = 0;
+    server.session_storage = Arc::new(NoServerSessionStorage {});
+    Ok(server)
+}
+
+fn provider_for(config: &Config, side: Side, meter: &Meter) -> Result<Arc<CryptoProvider>, Error> {
+    config.check(side).map_err(refusal)?;
+    if config.protocol.name() != SignedTls.name() || config.cached_chain.is_some() {
+        return Err(refusal(
+            "it runs only signed TLS, with no cached certificate",
+        ));
+    }
+    let groups = config.groups.iter();
+    let groups = groups.map(|group| Group::leak(group, config.key_pool.clone(), meter.clone()));
+    let mut provider = provider(groups.collect::<Result<_, _>>()?);
+    let known = std::mem::take(&mut provider.cipher_suites);
+    for wanted in &config.cipher_suites {
+        let matching = known
+            .iter()
+            .filter(|known| known.suite() == wanted.code().into());
+        provider.cipher_suites.extend(matching);
+    }
+    Ok(Arc::new(provider))
+}
+
+fn store(roots: &Roots) -> Arc<RootCertStore> {
+    Arc::new(roots.anchors().into_iter().collect())
+}
+
+fn refusal(cause: impl std::fmt::Display) -> Error {
+    Error::Unsuitable(format!("cannot configure rustls: {cause}"))
+}
+
+#[derive(Debug)]
+struct Ring;
+
+impl SecureRandom for Ring {
+    fn fill(&self, buffer: &mut [u8]) -> Result<(), GetRandomFailed> {
+        buffer.copy_from_slice(&random_secret(buffer.len()).map_err(|_| GetRandomFailed)?);
+        Ok(())
+    }
+}
+
+impl KeyProvider for Ring {
+    fn load_private_key(
+        &self,
+        key: PrivateKeyDer<'static>,
+    ) -> Result<Arc<dyn SigningKey>, rustls::Error> {
+        backend::sign::any_supported_type(&key)
+    }
+}

@@ -1,0 +1,115 @@
+//! Our identities as rustls signers, and the counting of Auth bytes.
+
+use std::sync::Arc;
+
+use rustls::client::WebPkiServerVerifier;
+use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
+use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
+use rustls::sign::{CertifiedKey, Signer, SigningKey, SingleCertAndKey};
+use rustls::{DigitallySignedStruct, Error, SignatureAlgorithm, SignatureScheme};
+use tls_engine::Identity;
+
+use super::Meter;
+use super::exchange::convert;
+use crate::x509::{auth_bytes, parse_chain};
+
+#[derive(Clone, Debug)]
+pub(super) struct Credentials {
+    identity: Identity,
+    meter: Meter,
+}
+
+impl Credentials {
+    pub(super) fn resolver(identity: &Identity, meter: &Meter) -> Arc<SingleCertAndKey> {
+        let chain = identity.chain().iter().cloned().map(CertificateDer::from);
+        let key = Arc::new(Self {
+            identity: identity.clone(),
+            meter: meter.clone(),
+        });
+        Arc::new(CertifiedKey::new(chain.collect(), key).into())
+    }
+}
+
+impl SigningKey for Credentials {
+    fn choose_scheme(&self, offered: &[SignatureScheme]) -> Option<Box<dyn Signer>> {
+        offered
+            .contains(&self.scheme())
+            .then(|| Box::new(self.clone()) as Box<dyn Signer>)
+    }
+
+    /// Only TLS 1.2's cipher suites depend on this.
+    fn algorithm(&self) -> SignatureAlgorithm {
+        SignatureAlgorithm::Unknown(0xff)
+    }
+}
+
+impl Signer for Credentials {
+    fn sign(&self, message: &[u8]) -> Result<Vec<u8>, Error> {
+        let signature = self.identity.key().sign(message).map_err(convert)?;
+        // The chain is sent exactly when a signature is.
+        self.meter
+            .add_auth(self.identity.auth_bytes() + signature.len());
+        Ok(signature)
+    }
+
+    fn scheme(&self) -> SignatureScheme {
+        let identifiers = self.identity.key().algorithm().identifiers();
+        identifiers.verify_scheme.unwrap_or_default().into()
+    }
+}
+
+/// Leaves every decision to rustls's own verifier.
+#[derive(Debug)]
+pub(super) struct MeteredVerifier {
+    verifier: Arc<WebPkiServerVerifier>,
+    meter: Meter,
+}
+
+impl MeteredVerifier {
+    pub(super) fn new(verifier: Arc<WebPkiServerVerifier>, meter: &Meter) -> Arc<Self> {
+        let meter = meter.clone();
+        Arc::new(Self { verifier, meter })
+    }
+}
+
+impl ServerCertVerifier for MeteredVerifier {
+    fn verify_server_cert(
+        &self,
+        leaf: &CertificateDer<'_>,
+        issuers: &[CertificateDer<'_>],
+        name: &ServerName<'_>,
+        ocsp: &[u8],
+        now: UnixTime,
+    ) -> Result<ServerCertVerified, Error> {
+        let verified = self
+            .verifier
+            .verify_server_cert(leaf, issuers, name, ocsp, now)?;
+        let chain: Vec<_> = [leaf].into_iter().chain(issuers).collect();
+        let chain = parse_chain(&chain).map_err(|_| rustls::CertificateError::BadEncoding)?;
+        self.meter.add_auth(auth_bytes(&chain));
+        Ok(verified)
+    }
+
+    fn verify_tls12_signature(
+        &self,
+        message: &[u8],
+        leaf: &CertificateDer<'_>,
+        signed: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, Error> {
+        self.verifier.verify_tls12_signature(message, leaf, signed)
+    }
+
+    fn verify_tls13_signature(
+        &self,
+        message: &[u8],
+        leaf: &CertificateDer<'_>,
+        signed: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, Error> {
+        self.meter.add_auth(signed.signature().len());
+        self.verifier.verify_tls13_signature(message, leaf, signed)
+    }
+
+    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
+        self.verifier.supported_verify_schemes()
+    }
+}

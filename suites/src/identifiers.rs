@@ -1,0 +1,88 @@
+//! Code points and OIDs for algorithms that have no assigned ones.
+//!
+//! Stored certificates and other hosts depend on these values: never change one.
+
+use tls_engine::Identifiers;
+use tls_engine::handshake::fingerprint;
+
+/// The CSIDH schemes with a slot of their own, from [`FIRST_SCHEME_SLOT`] up. Append only.
+const SCHEMES: &[&str] = &[
+    "csidh-512",
+    "mcr-512",
+    "oayt-512",
+    "csidh-df-512",
+    "ctidh-512",
+    "ctidh-512-220",
+    "ctidh-1024",
+    "ctidh-2048-231",
+    "ctidh-2048",
+    "ctidh-4096",
+    "ctidh-5120",
+    "ctidh-6144",
+    "ctidh-8192",
+    "ctidh-9216",
+    "dcsidh-2048",
+    "dcsidh-4096",
+    "dcsidh-5120",
+    "dcsidh-6144",
+    "dcsidh-8192",
+    "dcsidh-9216",
+    "dctidh-2048-226",
+    "dctidh-2048-205",
+    "dctidh-2048-194",
+    "dctidh-df-2048-205",
+    "dctidh-df-2048-194",
+    "ctidh-df-512",
+    "ctidh-512-streamlined",
+    "dctidh-2048",
+    "dctidh-4096",
+    "dctidh-5120",
+];
+const FIRST_SCHEME_SLOT: u8 = 0x10;
+const FIRST_HASHED_SLOT: u8 = 0x80;
+
+/// The private `NamedGroup` of a slot, which is also its `SignatureScheme` in KEMTLS.
+pub(crate) const fn kem_code(slot: u8) -> u16 {
+    0xfe00 | slot as u16
+}
+
+/// The private `SignatureScheme` of a slot in CertificateVerify. rustls ignores slots 0 to 2.
+pub(crate) const fn verify_code(slot: u8) -> u16 {
+    0xff00 | slot as u16
+}
+
+/// The DER of 1.3.6.1.3.9999.1.`slot`, in the Internet's experimental arc. `slot` is under 128.
+pub(crate) const fn slot_oid(slot: u8) -> [u8; 10] {
+    [0x06, 8, 0x2b, 6, 1, 3, 0xce, 0x0f, 1, slot]
+}
+
+/// The identifiers of a built-in CSIDH scheme.
+pub(crate) fn of_scheme(name: &str) -> Identifiers {
+    let mut slots = SCHEMES.iter().zip(FIRST_SCHEME_SLOT..);
+    match slots.find(|(scheme, _)| **scheme == name) {
+        Some((_, slot)) => of_nike(name, slot, &slot_oid(slot)),
+        None => hashed(name, name.as_bytes()),
+    }
+}
+
+/// Identifiers for a NIKE from the SHA-256 of its `definition`: a slot from the first byte, and
+/// the OID 1.3.6.1.3.9999.2.a.b.c.d.e.f.g.h from the next eight, each without its top bit.
+pub(crate) fn hashed(name: &str, definition: &[u8]) -> Identifiers {
+    let hash = fingerprint(definition);
+    let mut oid = vec![0x06, 15, 0x2b, 6, 1, 3, 0xce, 0x0f, 2];
+    oid.extend(hash[1..9].iter().map(|byte| byte & 0x7f));
+    of_nike(name, FIRST_HASHED_SLOT | hash[0], &oid)
+}
+
+pub(crate) fn of_nike(name: &str, slot: u8, oid: &[u8]) -> Identifiers {
+    let mut identifiers = of_kem(name, slot, oid, kem_code(slot));
+    identifiers.verify_scheme = Some(verify_code(slot));
+    identifiers
+}
+
+pub(crate) fn of_kem(name: &str, slot: u8, oid: &[u8], group: u16) -> Identifiers {
+    let mut identifiers = Identifiers::new(name, oid);
+    identifiers.group = Some(group);
+    identifiers.kem_scheme = Some(kem_code(slot));
+    identifiers
+}

@@ -1,0 +1,140 @@
+//! X.509 certificates: making, reading and verifying them.
+
+mod authority;
+mod verifier;
+
+use std::net::IpAddr;
+use std::time::SystemTime;
+
+use tls_engine::{Identity, KeyPair};
+use x509_cert::Certificate;
+use x509_cert::der::{self, Decode, EncodeValue};
+use x509_cert::ext::pkix::name::GeneralName;
+use x509_cert::ext::pkix::{BasicConstraints, KeyUsages, SubjectAltName};
+use x509_cert::spki::AlgorithmIdentifierOwned;
+
+pub use self::authority::Authority;
+pub use self::verifier::{Roots, Verifier};
+use crate::algorithms::SIGNATURES;
+use crate::{Error, Registry};
+
+/// Joins a DER chain, leaf first, with the key that its leaf certifies.
+pub fn identity(chain: Vec<Vec<u8>>, key: KeyPair) -> Result<Identity, Error> {
+    let certificates = parse_chain(&chain).map_err(bad_der)?;
+    let leaf = certificates.first().ok_or(Error::KeyMismatch)?;
+    let (algorithm, public) = certified_key(leaf).map_err(bad_der)?;
+    if algorithm != key.algorithm().identifiers().key_algorithm || public != key.public() {
+        return Err(Error::KeyMismatch);
+    }
+    Ok(Identity::new(chain, key, auth_bytes(&certificates)))
+}
+
+/// The fields of a certificate that people look at. Its author chose the text in them, so escape
+/// that before showing it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Description {
+    /// The subject, as in RFC 4514.
+    pub subject: String,
+    /// The issuer, as in RFC 4514.
+    pub issuer: String,
+    /// Its DNS names and IP addresses.
+    pub names: Vec<String>,
+    /// The start of its validity.
+    pub not_before: SystemTime,
+    /// The end of its validity.
+    pub not_after: SystemTime,
+    /// Whether it may issue certificates.
+    pub is_authority: bool,
+    /// The name of its key's algorithm, or else the OID.
+    pub key_algorithm: String,
+    /// The size of its key.
+    pub key_len: usize,
+    /// The name of the issuer's algorithm, or else the OID.
+    pub signature_algorithm: String,
+    /// The size of the issuer's signature.
+    pub signature_len: usize,
+}
+
+/// Reads a DER certificate without verifying it, naming its algorithms from `registry`.
+pub fn describe(certificate: &[u8], registry: &Registry) -> Result<Description, Error> {
+    let read = || -> der::Result<_> {
+        let certificate = Certificate::from_der(certificate)?;
+        let fields = &certificate.tbs_certificate;
+        let (key_id, key) = certified_key(&certificate)?;
+        let key_oid = fields.subject_public_key_info.algorithm.oid;
+        let signature_id = contents(&certificate.signature_algorithm)?;
+        let signer = SIGNATURES
+            .iter()
+            .find(|suite| *suite.signature_id == signature_id);
+        let signature_oid = certificate.signature_algorithm.oid;
+        let names = fields.get::<SubjectAltName>()?.map(|(_, names)| names.0);
+        let constraints = fields.get::<BasicConstraints>()?;
+        Ok(Description {
+            subject: fields.subject.to_string(),
+            issuer: fields.issuer.to_string(),
+            names: names.iter().flatten().filter_map(host_name).collect(),
+            not_before: fields.validity.not_before.to_system_time(),
+            not_after: fields.validity.not_after.to_system_time(),
+            is_authority: constraints.is_some_and(|(_, constraints)| constraints.ca),
+            key_algorithm: registry.name_of(&key_id).unwrap_or(key_oid.to_string()),
+            key_len: key.len(),
+            signature_algorithm: signer.map_or(signature_oid.to_string(), |by| by.name.to_owned()),
+            signature_len: certificate.signature.raw_bytes().len(),
+        })
+    };
+    read().map_err(bad_der)
+}
+
+fn host_name(name: &GeneralName) -> Option<String> {
+    match name {
+        GeneralName::DnsName(name) => Some(name.to_string()),
+        GeneralName::IpAddress(octets) => <[u8; 4]>::try_from(octets.as_bytes())
+            .map(IpAddr::from)
+            .or_else(|_| <[u8; 16]>::try_from(octets.as_bytes()).map(IpAddr::from))
+            .ok()
+            .map(|address| address.to_string()),
+        _ => None,
+    }
+}
+
+pub(crate) fn parse_chain(chain: &[impl AsRef<[u8]>]) -> der::Result<Vec<Certificate>> {
+    let parse = |certificate: &_| Certificate::from_der(AsRef::as_ref(certificate));
+    chain.iter().map(parse).collect()
+}
+
+/// The size of the keys and signatures in a chain.
+pub(crate) fn auth_bytes(chain: &[Certificate]) -> usize {
+    let size = |certificate: &Certificate| {
+        let key = &certificate.tbs_certificate.subject_public_key_info;
+        key.subject_public_key.raw_bytes().len() + certificate.signature.raw_bytes().len()
+    };
+    chain.iter().map(size).sum()
+}
+
+/// The contents of the key's `AlgorithmIdentifier`, and the key.
+fn certified_key(certificate: &Certificate) -> der::Result<(Vec<u8>, &[u8])> {
+    let key = &certificate.tbs_certificate.subject_public_key_info;
+    let whole_bytes = key.subject_public_key.as_bytes();
+    let public = whole_bytes.ok_or(der::Tag::BitString.value_error())?;
+    Ok((contents(&key.algorithm)?, public))
+}
+
+fn contents(identifier: &AlgorithmIdentifierOwned) -> der::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    identifier.encode_value(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// The key usage that a leaf needs for its kind of key.
+fn leaf_usage(kind: tls_engine::AlgorithmKind) -> KeyUsages {
+    match kind {
+        tls_engine::AlgorithmKind::Nike => KeyUsages::KeyAgreement,
+        tls_engine::AlgorithmKind::Kem => KeyUsages::KeyEncipherment,
+        tls_engine::AlgorithmKind::Signature => KeyUsages::DigitalSignature,
+    }
+}
+
+pub(crate) fn bad_der(error: der::Error) -> Error {
+    Error::Certificate(error.to_string())
+}

@@ -1,0 +1,193 @@
+use std::sync::Arc;
+
+use rustls::pki_types::{CertificateDer, ServerName, TrustAnchor, UnixTime};
+use tls_engine::{Algorithm, CertificateError, CertificateVerifier, CertifiedKey, Subject};
+use webpki::{EndEntityCert, anchor_from_trusted_cert};
+use x509_cert::ext::pkix::{KeyUsage, KeyUsages};
+use x509_cert::{Certificate, der};
+
+use super::{auth_bytes, certified_key, leaf_usage, parse_chain};
+use crate::Error;
+use crate::algorithms::{SIGNATURES, VERIFIERS};
+
+/// The most certificates that a peer may send.
+const MAX_CHAIN_LEN: usize = 8;
+
+/// The root certificates that an end trusts.
+#[derive(Clone, Debug)]
+pub struct Roots {
+    certificates: Vec<Vec<u8>>,
+}
+
+impl Roots {
+    /// Trusts these DER certificates, of which there must be at least one.
+    pub fn new(certificates: Vec<Vec<u8>>) -> Result<Self, Error> {
+        let roots = Self { certificates };
+        if roots.certificates.is_empty() || roots.anchors().len() < roots.certificates.len() {
+            let reason = "a root is missing or does not parse";
+            return Err(Error::Certificate(reason.to_owned()));
+        }
+        Ok(roots)
+    }
+
+    pub(super) fn own(certificate: &[u8]) -> Self {
+        Self {
+            certificates: vec![certificate.to_vec()],
+        }
+    }
+
+    /// The certificates in DER.
+    pub fn certificates(&self) -> &[Vec<u8>] {
+        &self.certificates
+    }
+
+    pub(crate) fn anchors(&self) -> Vec<TrustAnchor<'static>> {
+        let anchor = |certificate: &Vec<u8>| {
+            let certificate = CertificateDer::from(&certificate[..]);
+            Some(anchor_from_trusted_cert(&certificate).ok()?.to_owned())
+        };
+        self.certificates.iter().filter_map(anchor).collect()
+    }
+}
+
+/// Validates paths with webpki, and checks key usage, which webpki leaves out.
+#[derive(Debug)]
+pub struct Verifier {
+    anchors: Vec<TrustAnchor<'static>>,
+    key_algorithms: Vec<Algorithm>,
+}
+
+impl Verifier {
+    /// Accepts chains to `roots` whose leaf has a key of one of `key_algorithms`. Issuers may use
+    /// any built-in signature algorithm.
+    pub fn new(roots: &Roots, key_algorithms: &[Algorithm]) -> Arc<Self> {
+        Arc::new(Self {
+            anchors: roots.anchors(),
+            key_algorithms: key_algorithms.to_vec(),
+        })
+    }
+
+    fn verify_path(&self, chain: &[Vec<u8>], subject: Subject<'_>) -> Result<(), CertificateError> {
+        let chain: Vec<_> = chain
+            .iter()
+            .map(|der| CertificateDer::from(&der[..]))
+            .collect();
+        let (leaf, issuers) = chain.split_first().ok_or(CertificateError::Malformed)?;
+        let leaf = EndEntityCert::try_from(leaf).map_err(convert)?;
+        let purpose = match subject {
+            Subject::Server(_) => webpki::KeyUsage::server_auth(),
+            Subject::Client => webpki::KeyUsage::client_auth(),
+        };
+        let now = UnixTime::now();
+        let path = leaf
+            .verify_for_usage(&VERIFIERS, &self.anchors, issuers, now, purpose, None, None)
+            .map_err(convert)?;
+        let used: Vec<_> = path
+            .intermediate_certificates()
+            .map(|ca| ca.der())
+            .collect();
+        for issuer in parse_chain(&used).map_err(malformed)? {
+            check_usage(&issuer, KeyUsages::KeyCertSign)?;
+        }
+        if let Subject::Server(name) = subject {
+            let name = ServerName::try_from(name).map_err(|_| CertificateError::WrongName)?;
+            leaf.verify_is_valid_for_subject_name(&name)
+                .map_err(convert)?;
+        }
+        Ok(())
+    }
+}
+
+impl CertificateVerifier for Verifier {
+    fn key_algorithms(&self) -> &[Algorithm] {
+        &self.key_algorithms
+    }
+
+    fn certificate_schemes(&self) -> Vec<u16> {
+        SIGNATURES.iter().map(|suite| suite.scheme).collect()
+    }
+
+    fn verify(
+        &self,
+        chain: &[Vec<u8>],
+        subject: Subject<'_>,
+    ) -> Result<CertifiedKey, CertificateError> {
+        if chain.len() > MAX_CHAIN_LEN {
+            let reason = format!("the chain has more than {MAX_CHAIN_LEN} certificates");
+            return Err(CertificateError::Other(reason));
+        }
+        self.verify_path(chain, subject)?;
+        let certificates = parse_chain(chain).map_err(malformed)?;
+        let leaf = certificates.first().ok_or(CertificateError::Malformed)?;
+        let (key_id, public) = certified_key(leaf).map_err(malformed)?;
+        let mut accepted = self.key_algorithms.iter();
+        let algorithm = accepted
+            .find(|algorithm| algorithm.identifiers().key_algorithm == key_id)
+            .ok_or(CertificateError::UnsupportedAlgorithm)?;
+        check_usage(leaf, leaf_usage(algorithm.kind()))?;
+        let size = auth_bytes(&certificates);
+        Ok(CertifiedKey::new(algorithm.clone(), public, chain, size))
+    }
+}
+
+/// A certificate without the extension may be used for anything.
+fn check_usage(certificate: &Certificate, needed: KeyUsages) -> Result<(), CertificateError> {
+    match certificate.tbs_certificate.get().map_err(malformed)? {
+        Some((_, KeyUsage(usages))) if !usages.contains(needed) => {
+            Err(CertificateError::WrongUsage)
+        }
+        _ => Ok(()),
+    }
+}
+
+fn malformed(_: der::Error) -> CertificateError {
+    CertificateError::Malformed
+}
+
+fn convert(error: webpki::Error) -> CertificateError {
+    use webpki::Error as E;
+    match error {
+        E::BadDer | E::BadDerTime | E::TrailingData(_) | E::MalformedExtensions => {
+            CertificateError::Malformed
+        }
+        E::CertExpired { .. } => CertificateError::Expired,
+        E::CertNotValidYet { .. } => CertificateError::NotYetValid,
+        E::UnknownIssuer => CertificateError::UnknownIssuer,
+        E::InvalidSignatureForPublicKey => CertificateError::BadSignature,
+        E::CertNotValidForName(_) => CertificateError::WrongName,
+        E::RequiredEkuNotFoundContext(_) | E::EmptyEkuExtension => CertificateError::WrongUsage,
+        E::UnsupportedSignatureAlgorithmContext(_)
+        | E::UnsupportedSignatureAlgorithmForPublicKeyContext(_) => {
+            CertificateError::UnsupportedAlgorithm
+        }
+        other => CertificateError::Other(other.to_string()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Authority, Registry};
+
+    #[test]
+    fn each_kind_of_key_needs_its_own_usage() {
+        let registry = Registry::default();
+        let authority = Authority::root("CA", &registry.get("ed25519").unwrap()).unwrap();
+        let cases = [
+            ("x25519", KeyUsages::KeyAgreement),
+            ("mlkem512", KeyUsages::KeyEncipherment),
+            ("ed25519", KeyUsages::DigitalSignature),
+        ];
+        for (name, needed) in cases {
+            let algorithm = registry.get(name).unwrap();
+            let key = algorithm.generate().unwrap();
+            let verifier = Verifier::new(&authority.roots(), &[algorithm]);
+            for (_, usage) in cases {
+                let leaf = authority.issue_for(&["a"], key.clone(), usage).unwrap();
+                let refusal = verifier.verify(leaf.chain(), Subject::Server("a")).err();
+                let expected = (usage != needed).then_some(CertificateError::WrongUsage);
+                assert_eq!(refusal, expected, "{name} with {usage:?}");
+            }
+        }
+    }
+}

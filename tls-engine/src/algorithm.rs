@@ -1,0 +1,311 @@
+//! The three kinds of asymmetric algorithm, and the handle that names one at run time.
+
+use std::fmt;
+use std::ops::Deref;
+use std::sync::Arc;
+
+use zeroize::Zeroizing;
+
+/// A non-interactive key exchange: any secret key combines with any public key.
+pub trait Nike: Send + Sync + 'static {
+    /// Does one-time set-up, so that it falls outside a timed handshake. Calling it is optional.
+    fn prepare(&self) -> Result<(), CryptoError> {
+        Ok(())
+    }
+
+    /// The length of every public key.
+    fn public_key_len(&self) -> usize;
+
+    /// Makes a public key and its secret key.
+    fn generate(&self) -> Result<(Vec<u8>, Secret), CryptoError>;
+
+    /// Checks a peer's public key of [`public_key_len`](Self::public_key_len) bytes, and refuses a
+    /// bad one with [`CryptoError::Refused`]. Long-term secret keys are applied to the result.
+    fn validate(&self, public: &[u8]) -> Result<Box<dyn ValidatedKey>, CryptoError>;
+}
+
+/// A public key that has passed [`Nike::validate`], and may be used any number of times.
+pub trait ValidatedKey: Send + Sync {
+    /// Computes the shared secret with a secret key from [`Nike::generate`].
+    fn derive(&self, secret: &[u8]) -> Result<Secret, CryptoError>;
+}
+
+/// A key encapsulation mechanism. Bad keys and ciphertexts get [`CryptoError::Refused`].
+pub trait Kem: Send + Sync + 'static {
+    /// Makes a public key and its secret key.
+    fn generate(&self) -> Result<(Vec<u8>, Secret), CryptoError>;
+
+    /// Makes a ciphertext and the secret in it.
+    fn encapsulate(&self, public: &[u8]) -> Result<(Vec<u8>, Secret), CryptoError>;
+
+    /// Recovers the secret in a ciphertext.
+    fn decapsulate(&self, secret: &[u8], ciphertext: &[u8]) -> Result<Secret, CryptoError>;
+}
+
+/// A signature algorithm.
+pub trait Signature: Send + Sync + 'static {
+    /// Makes a public key and its secret key.
+    fn generate(&self) -> Result<(Vec<u8>, Secret), CryptoError>;
+
+    /// Signs a message.
+    fn sign(&self, secret: &[u8], message: &[u8]) -> Result<Vec<u8>, CryptoError>;
+
+    /// Whether the key is well formed and the signature is valid.
+    fn verify(&self, public: &[u8], message: &[u8], signature: &[u8]) -> bool;
+}
+
+/// Why an algorithm gave no result.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum CryptoError {
+    /// The peer's public key or ciphertext is bad.
+    #[error("{0}")]
+    Refused(String),
+    /// Something on our own side failed, such as the random source or a secret key.
+    #[error("{0}")]
+    Failed(String),
+}
+
+/// Bytes that are wiped on drop and hidden from `Debug`.
+#[derive(Clone)]
+pub struct Secret(Zeroizing<Vec<u8>>);
+
+impl From<Vec<u8>> for Secret {
+    fn from(bytes: Vec<u8>) -> Self {
+        Self(Zeroizing::new(bytes))
+    }
+}
+
+impl From<&[u8]> for Secret {
+    fn from(bytes: &[u8]) -> Self {
+        bytes.to_vec().into()
+    }
+}
+
+impl Deref for Secret {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+/// Takes the same time for all secrets of one length.
+impl PartialEq for Secret {
+    fn eq(&self, other: &Self) -> bool {
+        subtle::ConstantTimeEq::ct_eq(&self[..], &other[..]).into()
+    }
+}
+
+impl Eq for Secret {}
+
+impl fmt::Debug for Secret {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Secret({} bytes)", self.len())
+    }
+}
+
+/// What an algorithm is called by people, in TLS and in certificates.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Identifiers {
+    /// The name that users type.
+    pub name: String,
+    /// The contents of the DER `AlgorithmIdentifier` of its public keys. Algorithms are equal when
+    /// these are.
+    pub key_algorithm: Vec<u8>,
+    /// Its `NamedGroup`, if it can serve as the ephemeral key exchange.
+    pub group: Option<u16>,
+    /// Its `SignatureScheme` when it authenticates through CertificateVerify.
+    pub verify_scheme: Option<u16>,
+    /// Its `SignatureScheme` when it authenticates by encapsulation.
+    pub kem_scheme: Option<u16>,
+}
+
+impl Identifiers {
+    /// Identifiers without code points.
+    pub fn new(name: &str, key_algorithm: &[u8]) -> Self {
+        Self {
+            name: name.to_owned(),
+            key_algorithm: key_algorithm.to_vec(),
+            group: None,
+            verify_scheme: None,
+            kem_scheme: None,
+        }
+    }
+}
+
+/// Which trait an [`Algorithm`] implements.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AlgorithmKind {
+    /// [`Nike`]. It can also stand in for a KEM, with a fresh public key as the ciphertext.
+    Nike,
+    /// [`Kem`].
+    Kem,
+    /// [`Signature`].
+    Signature,
+}
+
+enum Implementation {
+    Nike(Box<dyn Nike>),
+    Kem(Box<dyn Kem>),
+    Signature(Box<dyn Signature>),
+}
+
+/// A shared handle to an algorithm and its identifiers.
+#[derive(Clone)]
+pub struct Algorithm(Arc<(Identifiers, Implementation)>);
+
+impl Algorithm {
+    /// Wraps a NIKE.
+    pub fn nike(identifiers: Identifiers, nike: impl Nike) -> Self {
+        Self(Arc::new((
+            identifiers,
+            Implementation::Nike(Box::new(nike)),
+        )))
+    }
+
+    /// Wraps a KEM.
+    pub fn kem(identifiers: Identifiers, kem: impl Kem) -> Self {
+        Self(Arc::new((identifiers, Implementation::Kem(Box::new(kem)))))
+    }
+
+    /// Wraps a signature algorithm.
+    pub fn signature(identifiers: Identifiers, signature: impl Signature) -> Self {
+        let implementation = Implementation::Signature(Box::new(signature));
+        Self(Arc::new((identifiers, implementation)))
+    }
+
+    /// The name that users type.
+    pub fn name(&self) -> &str {
+        &self.identifiers().name
+    }
+
+    /// Its name, code points and OID.
+    pub fn identifiers(&self) -> &Identifiers {
+        &self.0.0
+    }
+
+    /// Which trait it implements.
+    pub fn kind(&self) -> AlgorithmKind {
+        match self.0.1 {
+            Implementation::Nike(_) => AlgorithmKind::Nike,
+            Implementation::Kem(_) => AlgorithmKind::Kem,
+            Implementation::Signature(_) => AlgorithmKind::Signature,
+        }
+    }
+
+    /// See [`Nike::prepare`].
+    pub fn prepare(&self) -> Result<(), CryptoError> {
+        self.as_nike().map_or(Ok(()), Nike::prepare)
+    }
+
+    /// Makes a key pair.
+    pub fn generate(&self) -> Result<KeyPair, CryptoError> {
+        let (public, secret) = match &self.0.1 {
+            Implementation::Nike(nike) => nike.generate(),
+            Implementation::Kem(kem) => kem.generate(),
+            Implementation::Signature(signature) => signature.generate(),
+        }?;
+        Ok(KeyPair::new(self.clone(), public, secret))
+    }
+
+    /// Checks the length of a peer's NIKE key, and then the key.
+    pub fn validate(&self, public: &[u8]) -> Result<Box<dyn ValidatedKey>, CryptoError> {
+        let nike = self.as_nike()?;
+        let (len, expected) = (public.len(), nike.public_key_len());
+        if len != expected {
+            return Err(CryptoError::Refused(format!(
+                "a public key of {self} has {expected} bytes, not {len}"
+            )));
+        }
+        nike.validate(public)
+    }
+
+    /// The NIKE, if it is one.
+    pub fn as_nike(&self) -> Result<&dyn Nike, CryptoError> {
+        match &self.0.1 {
+            Implementation::Nike(nike) => Ok(nike.as_ref()),
+            _ => Err(self.is_not("a NIKE")),
+        }
+    }
+
+    /// The KEM, if it is one.
+    pub fn as_kem(&self) -> Result<&dyn Kem, CryptoError> {
+        match &self.0.1 {
+            Implementation::Kem(kem) => Ok(kem.as_ref()),
+            _ => Err(self.is_not("a KEM")),
+        }
+    }
+
+    /// The signature algorithm, if it is one.
+    pub fn as_signature(&self) -> Result<&dyn Signature, CryptoError> {
+        match &self.0.1 {
+            Implementation::Signature(signature) => Ok(signature.as_ref()),
+            _ => Err(self.is_not("a signature algorithm")),
+        }
+    }
+
+    fn is_not(&self, kind: &str) -> CryptoError {
+        CryptoError::Failed(format!("{self} is not {kind}"))
+    }
+}
+
+impl PartialEq for Algorithm {
+    fn eq(&self, other: &Self) -> bool {
+        self.identifiers().key_algorithm == other.identifiers().key_algorithm
+    }
+}
+
+impl Eq for Algorithm {}
+
+impl fmt::Display for Algorithm {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl fmt::Debug for Algorithm {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+/// A public key with its secret key.
+#[derive(Clone, Debug)]
+pub struct KeyPair {
+    algorithm: Algorithm,
+    public: Vec<u8>,
+    secret: Secret,
+}
+
+impl KeyPair {
+    /// Puts stored keys together. Nothing checks that they belong to each other.
+    pub fn new(algorithm: Algorithm, public: Vec<u8>, secret: Secret) -> Self {
+        Self {
+            algorithm,
+            public,
+            secret,
+        }
+    }
+
+    /// The algorithm of both keys.
+    pub fn algorithm(&self) -> &Algorithm {
+        &self.algorithm
+    }
+
+    /// The public key, as it goes on the wire.
+    pub fn public(&self) -> &[u8] {
+        &self.public
+    }
+
+    /// The secret key, in the algorithm's own encoding.
+    pub fn secret(&self) -> &Secret {
+        &self.secret
+    }
+
+    /// Signs a message, if this is a signature key.
+    pub fn sign(&self, message: &[u8]) -> Result<Vec<u8>, CryptoError> {
+        self.algorithm.as_signature()?.sign(&self.secret, message)
+    }
+}

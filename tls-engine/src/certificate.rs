@@ -1,0 +1,147 @@
+//! What the engine needs to know of certificates. It never parses one.
+
+use std::fmt::Debug;
+use std::sync::Arc;
+
+use crate::{Alert, Algorithm, KeyPair};
+
+/// A certificate chain with the key that its leaf certifies.
+#[derive(Clone, Debug)]
+pub struct Identity {
+    chain: Arc<[Vec<u8>]>,
+    key: KeyPair,
+    auth_bytes: usize,
+}
+
+impl Identity {
+    /// `chain` is DER, leaf first; `auth_bytes` is the size of the keys and signatures in it.
+    /// Nothing checks that the leaf certifies `key`.
+    pub fn new(chain: Vec<Vec<u8>>, key: KeyPair, auth_bytes: usize) -> Self {
+        Self {
+            chain: chain.into(),
+            key,
+            auth_bytes,
+        }
+    }
+
+    /// The certificates in DER, leaf first.
+    pub fn chain(&self) -> &[Vec<u8>] {
+        &self.chain
+    }
+
+    /// The long-term key.
+    pub fn key(&self) -> &KeyPair {
+        &self.key
+    }
+
+    /// The size of the keys and signatures in the chain.
+    pub fn auth_bytes(&self) -> usize {
+        self.auth_bytes
+    }
+}
+
+/// Whom a chain must name.
+#[derive(Clone, Copy, Debug)]
+pub enum Subject<'a> {
+    /// The server with this DNS name or IP address.
+    Server(&'a str),
+    /// Any client.
+    Client,
+}
+
+/// Decides which chains to trust.
+pub trait CertificateVerifier: Debug + Send + Sync {
+    /// The algorithms that a leaf's key may have, most preferred first.
+    fn key_algorithms(&self) -> &[Algorithm];
+
+    /// The `SignatureScheme`s that certificates may be signed with.
+    fn certificate_schemes(&self) -> Vec<u16>;
+
+    /// Checks the path, dates, name and key usage of a DER chain, leaf first.
+    fn verify(
+        &self,
+        chain: &[Vec<u8>],
+        subject: Subject<'_>,
+    ) -> Result<CertifiedKey, CertificateError>;
+}
+
+/// The key of a chain that a [`CertificateVerifier`] has accepted.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct CertifiedKey {
+    /// The algorithm of the leaf's key.
+    pub algorithm: Algorithm,
+    /// The leaf's key, which its algorithm has yet to validate.
+    pub public: Vec<u8>,
+    /// The certificates in DER, leaf first.
+    pub chain: Vec<Vec<u8>>,
+    /// The size of the keys and signatures in the chain.
+    pub auth_bytes: usize,
+}
+
+impl CertifiedKey {
+    /// Asserts that `chain` has been verified.
+    pub fn new(algorithm: Algorithm, public: &[u8], chain: &[Vec<u8>], auth_bytes: usize) -> Self {
+        Self {
+            algorithm,
+            public: public.to_vec(),
+            chain: chain.to_vec(),
+            auth_bytes,
+        }
+    }
+}
+
+/// Why a chain was refused.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum CertificateError {
+    /// A certificate is not well-formed X.509.
+    #[error("it does not parse")]
+    Malformed,
+    /// A certificate's validity has ended.
+    #[error("it has expired")]
+    Expired,
+    /// A certificate's validity has not begun.
+    #[error("it is not valid yet")]
+    NotYetValid,
+    /// No path leads to a trusted root.
+    #[error("its issuer is not trusted")]
+    UnknownIssuer,
+    /// An issuer's signature is wrong.
+    #[error("its issuer's signature is wrong")]
+    BadSignature,
+    /// The leaf names another server.
+    #[error("it is for another name")]
+    WrongName,
+    /// The key usage or extended key usage forbids this use.
+    #[error("its key usage does not allow this use")]
+    WrongUsage,
+    /// A key or signature of an algorithm that is not accepted.
+    #[error("it uses an algorithm that is not accepted")]
+    UnsupportedAlgorithm,
+    /// The algorithm refused the leaf's key.
+    #[error("its key is bad: {0}")]
+    BadKey(String),
+    /// Another rule of path validation is broken.
+    #[error("it breaks a rule of path validation: {0}")]
+    Other(String),
+}
+
+impl CertificateError {
+    pub(crate) fn classify(&self) -> (&'static str, Alert) {
+        match self {
+            Self::Malformed => ("certificate_malformed", Alert::BAD_CERTIFICATE),
+            Self::Expired => ("certificate_expired", Alert::CERTIFICATE_EXPIRED),
+            Self::NotYetValid => ("certificate_not_yet_valid", Alert::CERTIFICATE_EXPIRED),
+            Self::UnknownIssuer => ("certificate_untrusted", Alert::UNKNOWN_CA),
+            Self::BadSignature => ("certificate_bad_signature", Alert::BAD_CERTIFICATE),
+            Self::WrongName => ("certificate_wrong_name", Alert::BAD_CERTIFICATE),
+            Self::WrongUsage => ("certificate_wrong_usage", Alert::UNSUPPORTED_CERTIFICATE),
+            Self::UnsupportedAlgorithm => {
+                ("certificate_unsupported", Alert::UNSUPPORTED_CERTIFICATE)
+            }
+            Self::BadKey(_) => ("certificate_bad_key", Alert::BAD_CERTIFICATE),
+            Self::Other(_) => ("certificate_invalid", Alert::BAD_CERTIFICATE),
+        }
+    }
+}

@@ -1,0 +1,255 @@
+//! The two byte streams of a connection, as messages, alerts and application data.
+
+use std::collections::VecDeque;
+use std::mem;
+
+use crate::codec::big_endian;
+use crate::message::{HEADER_LEN, shown_type};
+use crate::record::{self, ContentType, Record, TrafficKey, epoch_of};
+use crate::{Alert, Epoch, Error, Event, HandshakeType, MessageEvent, Milestone};
+
+/// What the peer sent.
+pub(crate) enum Incoming {
+    Message(MessageEvent),
+    Data(Vec<u8>),
+    Alert(Alert),
+}
+
+/// Opens records only as they are asked for, since a message can change the key of the next.
+#[derive(Default)]
+pub(crate) struct Inbound {
+    key: Option<TrafficKey>,
+    unopened: VecDeque<u8>,
+    /// Handshake bytes that are not yet a whole message, or not yet asked for.
+    fragments: Vec<u8>,
+    opened_len: usize,
+    peer_encrypts: bool,
+    change_cipher_spec_allowed: bool,
+    /// The size of the records that carried handshake messages or ChangeCipherSpec.
+    pub(crate) handshake_len: usize,
+}
+
+impl Inbound {
+    pub(crate) fn push(&mut self, bytes: &[u8]) {
+        self.unopened.extend(bytes);
+    }
+
+    pub(crate) fn buffered_len(&self) -> usize {
+        self.unopened.len()
+    }
+
+    /// Tolerates the one ChangeCipherSpec of RFC 8446, appendix D.4.
+    pub(crate) fn allow_change_cipher_spec(&mut self) {
+        self.change_cipher_spec_allowed = true;
+    }
+
+    pub(crate) fn set_key(&mut self, key: TrafficKey) -> Result<(), Error> {
+        self.check_aligned()?;
+        self.key = Some(key);
+        Ok(())
+    }
+
+    pub(crate) fn update_key(&mut self) -> Result<(), Error> {
+        self.check_aligned()?;
+        self.key.as_mut().map_or(Ok(()), TrafficKey::update)
+    }
+
+    fn check_aligned(&self) -> Result<(), Error> {
+        if self.fragments.is_empty() {
+            return Ok(());
+        }
+        Err(Error::UnexpectedRecord("handshake data past a key change"))
+    }
+
+    pub(crate) fn next(&mut self, max_message_len: usize) -> Result<Option<Incoming>, Error> {
+        loop {
+            if let Some(message) = self.take_message(max_message_len)? {
+                return Ok(Some(Incoming::Message(message)));
+            }
+            let input = self.unopened.make_contiguous();
+            let Some(record) = record::open(self.key.as_mut(), input)? else {
+                return Ok(None);
+            };
+            self.unopened.drain(..record.wire_len);
+            self.opened_len += record.wire_len;
+            if let Some(incoming) = self.accept(record)? {
+                return Ok(Some(incoming));
+            }
+        }
+    }
+
+    fn take_message(&mut self, limit: usize) -> Result<Option<MessageEvent>, Error> {
+        let Some(len) = self.fragments.get(1..HEADER_LEN).map(big_endian) else {
+            return Ok(None);
+        };
+        if len > limit {
+            return Err(Error::MessageTooLong { len, limit });
+        }
+        if self.fragments.len() < HEADER_LEN + len {
+            return Ok(None);
+        }
+        let bytes: Vec<u8> = self.fragments.drain(..HEADER_LEN + len).collect();
+        Ok(Some(MessageEvent {
+            kind: shown_type(&bytes),
+            bytes,
+            epoch: epoch_of(self.key.as_ref()),
+            stream_end: self.opened_len,
+        }))
+    }
+
+    fn accept(&mut self, record: Record) -> Result<Option<Incoming>, Error> {
+        let refuse = |what| Err(Error::UnexpectedRecord(what));
+        self.peer_encrypts |= record.encrypted;
+        match record.content {
+            ContentType::Handshake if self.key.is_some() && !record.encrypted => {
+                refuse("an unencrypted handshake record")
+            }
+            ContentType::Handshake if record.payload.is_empty() => refuse("an empty record"),
+            ContentType::Handshake => {
+                self.handshake_len += record.wire_len;
+                self.fragments.extend(record.payload);
+                Ok(None)
+            }
+            // A peer that fails before it has our handshake key can only say so in the clear.
+            ContentType::Alert if self.peer_encrypts && !record.encrypted => {
+                refuse("an unencrypted alert")
+            }
+            ContentType::Alert => match record.payload[..] {
+                [_level, description] => Ok(Some(Incoming::Alert(Alert(description)))),
+                _ => Err(Error::Malformed("alert")),
+            },
+            _ if !self.fragments.is_empty() => refuse("a record inside a handshake message"),
+            ContentType::ChangeCipherSpec => {
+                let allowed = mem::take(&mut self.change_cipher_spec_allowed)
+                    && !record.encrypted
+                    && epoch_of(self.key.as_ref()) != Epoch::Application;
+                if !allowed || record.payload != [1] {
+                    return refuse("a stray ChangeCipherSpec");
+                }
+                self.handshake_len += record.wire_len;
+                Ok(None)
+            }
+            ContentType::ApplicationData => Ok(Some(Incoming::Data(record.payload))),
+        }
+    }
+}
+
+/// Bytes, with the events that come true when they leave.
+#[derive(Default)]
+pub(crate) struct Batch {
+    pub(crate) bytes: Vec<u8>,
+    pub(crate) events: Vec<Event>,
+}
+
+/// Holds messages back until a flush, so that those under one key share records.
+pub(crate) struct Outbound {
+    key: Option<TrafficKey>,
+    max_record_len: usize,
+    unsealed: Vec<Vec<u8>>,
+    held: Batch,
+    flushed: Batch,
+    sealed_len: usize,
+    /// The size of the records that carry handshake messages or ChangeCipherSpec.
+    pub(crate) handshake_len: usize,
+}
+
+impl Outbound {
+    pub(crate) fn new(max_record_len: usize) -> Self {
+        Self {
+            key: None,
+            max_record_len,
+            unsealed: Vec::new(),
+            held: Batch::default(),
+            flushed: Batch::default(),
+            sealed_len: 0,
+            handshake_len: 0,
+        }
+    }
+
+    pub(crate) fn set_key(&mut self, key: TrafficKey) -> Result<(), Error> {
+        self.seal_messages()?;
+        self.key = Some(key);
+        Ok(())
+    }
+
+    pub(crate) fn update_key(&mut self) -> Result<(), Error> {
+        self.seal_messages()?;
+        self.key.as_mut().map_or(Ok(()), TrafficKey::update)
+    }
+
+    pub(crate) fn key_is_worn_out(&self) -> bool {
+        self.key.as_ref().is_some_and(TrafficKey::is_worn_out)
+    }
+
+    pub(crate) fn message(&mut self, framed: Vec<u8>) {
+        if !framed.is_empty() {
+            self.unsealed.push(framed);
+        }
+    }
+
+    pub(crate) fn change_cipher_spec(&mut self) -> Result<(), Error> {
+        self.seal_messages()?;
+        self.handshake_len += self.seal(ContentType::ChangeCipherSpec, &[1])?;
+        Ok(())
+    }
+
+    pub(crate) fn data(&mut self, data: &[u8]) -> Result<(), Error> {
+        for chunk in data.chunks(self.max_record_len) {
+            self.seal(ContentType::ApplicationData, chunk)?;
+        }
+        self.flush()
+    }
+
+    /// Sends an alert in place of the messages that are not yet sealed.
+    pub(crate) fn alert(&mut self, alert: Alert) -> Result<(), Error> {
+        self.unsealed.clear();
+        let level = if alert == Alert::CLOSE_NOTIFY { 1 } else { 2 };
+        self.seal(ContentType::Alert, &[level, alert.0])?;
+        self.held.events.push(Event::AlertSent(alert));
+        self.flush()
+    }
+
+    pub(crate) fn flush(&mut self) -> Result<(), Error> {
+        self.seal_messages()?;
+        self.flushed.bytes.append(&mut self.held.bytes);
+        self.flushed.events.append(&mut self.held.events);
+        Ok(())
+    }
+
+    pub(crate) fn take_flushed(&mut self) -> Option<Batch> {
+        (!self.flushed.bytes.is_empty()).then(|| mem::take(&mut self.flushed))
+    }
+
+    fn seal_messages(&mut self) -> Result<(), Error> {
+        let messages = mem::take(&mut self.unsealed);
+        let mut record_ends = Vec::new();
+        for chunk in messages.concat().chunks(self.max_record_len) {
+            self.handshake_len += self.seal(ContentType::Handshake, chunk)?;
+            record_ends.push(self.sealed_len);
+        }
+        let mut offset = 0;
+        for bytes in messages {
+            offset += bytes.len();
+            let kind = shown_type(&bytes);
+            self.held.events.push(Event::Sent(MessageEvent {
+                kind,
+                bytes,
+                epoch: epoch_of(self.key.as_ref()),
+                stream_end: record_ends[(offset - 1) / self.max_record_len],
+            }));
+            if kind == HandshakeType::FINISHED {
+                let sent = Event::Milestone(Milestone::FinishedSent);
+                self.held.events.push(sent);
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns the size of the record.
+    fn seal(&mut self, content: ContentType, payload: &[u8]) -> Result<usize, Error> {
+        let record = record::seal(self.key.as_mut(), content, payload)?;
+        self.sealed_len += record.len();
+        self.held.bytes.extend_from_slice(&record);
+        Ok(record.len())
+    }
+}

@@ -1,0 +1,112 @@
+//! Cipher suites, and the hashing and key derivation of RFC 8446, section 7.
+
+use ring::{aead, digest, hkdf, hmac};
+
+use crate::codec::{Prefix, Writer};
+use crate::{Error, Secret};
+
+/// A TLS 1.3 cipher suite.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum CipherSuite {
+    /// TLS_AES_128_GCM_SHA256
+    Aes128GcmSha256 = 0x1301,
+    /// TLS_AES_256_GCM_SHA384
+    Aes256GcmSha384 = 0x1302,
+    /// TLS_CHACHA20_POLY1305_SHA256
+    ChaCha20Poly1305Sha256 = 0x1303,
+}
+
+impl CipherSuite {
+    /// Every suite, in the default order of preference.
+    pub const ALL: &[Self] = &[
+        Self::Aes128GcmSha256,
+        Self::Aes256GcmSha384,
+        Self::ChaCha20Poly1305Sha256,
+    ];
+
+    /// Its code point.
+    pub fn code(self) -> u16 {
+        self as u16
+    }
+
+    /// Hashes `bytes`.
+    pub fn hash(self, bytes: &[u8]) -> Vec<u8> {
+        let algorithm = self.kdf().hmac_algorithm().digest_algorithm();
+        digest::digest(algorithm, bytes).as_ref().to_vec()
+    }
+
+    /// HKDF-Extract. An empty `salt` is the same as the key schedule's string of zeros.
+    pub fn extract(self, salt: &[u8], input: &[u8]) -> Secret {
+        self.hmac(salt, input)
+    }
+
+    /// The MAC of a Finished message: HMAC over `hash`, with a key expanded from `secret`.
+    pub fn finished_mac(self, secret: &[u8], label: &str, hash: &[u8]) -> Result<Secret, Error> {
+        Ok(self.hmac(&self.derive(secret, label, &[])?, hash))
+    }
+
+    /// HKDF-Expand-Label to the length of the hash.
+    pub(crate) fn derive(
+        self,
+        secret: &[u8],
+        label: &str,
+        context: &[u8],
+    ) -> Result<Secret, Error> {
+        self.expand_label(secret, label.as_bytes(), context, self.hash_len())
+    }
+
+    pub(crate) fn expand_label(
+        self,
+        secret: &[u8],
+        label: &[u8],
+        context: &[u8],
+        len: usize,
+    ) -> Result<Secret, Error> {
+        struct Len(usize);
+        impl hkdf::KeyType for Len {
+            fn len(&self) -> usize {
+                self.0
+            }
+        }
+
+        let too_long = || Error::Misuse("a label has at most 249 bytes, and a secret 255 hashes");
+        let encoded_len = u16::try_from(len).map_err(|_| too_long())?;
+        let info = Writer::build(|info| {
+            info.u16(encoded_len);
+            info.vector(Prefix::U8, &[b"tls13 ", label].concat());
+            info.vector(Prefix::U8, context);
+        })
+        .map_err(|_| too_long())?;
+        let mut output = vec![0; len];
+        hkdf::Prk::new_less_safe(self.kdf(), secret)
+            .expand(&[&info], Len(len))
+            .and_then(|material| material.fill(&mut output))
+            .map_err(|_| too_long())?;
+        Ok(output.into())
+    }
+
+    pub(crate) fn hash_len(self) -> usize {
+        self.kdf().hmac_algorithm().digest_algorithm().output_len()
+    }
+
+    pub(crate) fn aead(self) -> &'static aead::Algorithm {
+        match self {
+            Self::Aes128GcmSha256 => &aead::AES_128_GCM,
+            Self::Aes256GcmSha384 => &aead::AES_256_GCM,
+            Self::ChaCha20Poly1305Sha256 => &aead::CHACHA20_POLY1305,
+        }
+    }
+
+    fn hmac(self, key: &[u8], message: &[u8]) -> Secret {
+        let key = hmac::Key::new(self.kdf().hmac_algorithm(), key);
+        hmac::sign(&key, message).as_ref().into()
+    }
+
+    fn kdf(self) -> hkdf::Algorithm {
+        match self {
+            Self::Aes128GcmSha256 | Self::ChaCha20Poly1305Sha256 => hkdf::HKDF_SHA256,
+            Self::Aes256GcmSha384 => hkdf::HKDF_SHA384,
+        }
+    }
+}

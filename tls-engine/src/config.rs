@@ -1,0 +1,227 @@
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use crate::record::MAX_PLAINTEXT_LEN;
+use crate::{
+    Algorithm, CertificateVerifier, CipherSuite, Error, HandshakeType, Identity, KeyPool, Protocol,
+};
+
+/// One end of a connection.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Side {
+    /// The end that sends ClientHello.
+    Client,
+    /// The end that answers.
+    Server,
+}
+
+impl Side {
+    /// The other end.
+    pub fn peer(self) -> Self {
+        match self {
+            Self::Client => Self::Server,
+            Self::Server => Self::Client,
+        }
+    }
+}
+
+impl fmt::Display for Side {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Client => "client",
+            Self::Server => "server",
+        })
+    }
+}
+
+/// When jobs start and bytes leave. The messages are the same, so the two ends may differ.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Schedule {
+    /// One job at a time, none before its message is due, and each flight written whole. A NIKE key
+    /// is validated anew for every derivation.
+    Serial,
+    /// Each job starts once its inputs exist, each message leaves once it is complete, and a key
+    /// is validated once.
+    #[default]
+    Pipelined,
+}
+
+/// Rewrites outgoing handshake messages, to watch the peer reject them.
+#[derive(Clone)]
+pub struct Fault(Arc<Rewrite>);
+
+type Rewrite = dyn Fn(HandshakeType, &mut Vec<u8>) + Send + Sync;
+
+impl Fault {
+    /// `rewrite` gets each message with its four-byte header, after it has entered the sender's
+    /// transcript and before it is encrypted.
+    pub fn new(rewrite: impl Fn(HandshakeType, &mut Vec<u8>) + Send + Sync + 'static) -> Self {
+        Self(Arc::new(rewrite))
+    }
+
+    pub(crate) fn apply(&self, kind: HandshakeType, message: &mut Vec<u8>) {
+        (self.0)(kind, message);
+    }
+}
+
+impl fmt::Debug for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Fault")
+    }
+}
+
+/// The settings of one end, shared by its connections.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Config {
+    /// The handshake.
+    pub protocol: Arc<dyn Protocol>,
+    /// The order of work.
+    pub schedule: Schedule,
+    /// Key exchanges, most preferred first. A client sends a share for the first alone.
+    pub groups: Vec<Algorithm>,
+    /// Cipher suites, most preferred first.
+    pub cipher_suites: Vec<CipherSuite>,
+    /// Ephemeral keys made ahead of time. Without one at hand, the handshake generates its own.
+    pub key_pool: Option<KeyPool>,
+    /// Our certificate and key. A client uses it when the server asks.
+    pub identity: Option<Identity>,
+    /// Checks the peer's chain. A server that has one requires a client certificate.
+    pub verifier: Option<Arc<dyn CertificateVerifier>>,
+    /// The server's chain, if the client already holds it. It is verified like any other, and the
+    /// handshake goes on without it if it fails or the server has changed it.
+    pub cached_chain: Option<Vec<Vec<u8>>>,
+    /// Puts the values of secrets into [`Event::Secret`](crate::Event::Secret).
+    pub reveal_secrets: bool,
+    /// The longest handshake message body that is accepted. The default is 64 KiB.
+    pub max_message_len: usize,
+    /// The most plaintext in a record that we send, from 1 to the default of 16384.
+    pub max_record_len: usize,
+    /// How many of a pipelined server's connections may have begun a key without having had a
+    /// ClientHello. The others wait for theirs. The default is 4; clones share the count.
+    pub max_early_keys: usize,
+    /// Damages our own messages.
+    pub fault: Option<Fault>,
+    early_keys: Arc<AtomicUsize>,
+}
+
+impl Config {
+    /// A pipelined client with one key exchange and every cipher suite.
+    pub fn client(
+        protocol: impl Protocol,
+        group: Algorithm,
+        verifier: Arc<dyn CertificateVerifier>,
+    ) -> Self {
+        Self {
+            verifier: Some(verifier),
+            ..Self::new(Arc::new(protocol), group)
+        }
+    }
+
+    /// A pipelined server with one key exchange and every cipher suite.
+    pub fn server(protocol: impl Protocol, group: Algorithm, identity: Identity) -> Self {
+        Self {
+            identity: Some(identity),
+            ..Self::new(Arc::new(protocol), group)
+        }
+    }
+
+    fn new(protocol: Arc<dyn Protocol>, group: Algorithm) -> Self {
+        Self {
+            protocol,
+            schedule: Schedule::default(),
+            groups: vec![group],
+            cipher_suites: CipherSuite::ALL.to_vec(),
+            key_pool: None,
+            identity: None,
+            verifier: None,
+            cached_chain: None,
+            reveal_secrets: false,
+            max_message_len: 1 << 16,
+            max_record_len: MAX_PLAINTEXT_LEN,
+            max_early_keys: 4,
+            fault: None,
+            early_keys: Arc::default(),
+        }
+    }
+
+    /// Refuses settings with which `side` can complete no handshake.
+    pub fn check(&self, side: Side) -> Result<(), Error> {
+        let refuse = |reason: &str| Err(Error::Config(reason.to_owned()));
+        if self.cipher_suites.is_empty() || self.groups.is_empty() {
+            return refuse("at least one cipher suite and one key exchange are needed");
+        }
+        if !(1..=MAX_PLAINTEXT_LEN).contains(&self.max_record_len) {
+            return refuse("max_record_len must be from 1 to 16384");
+        }
+        if side == Side::Client && self.verifier.is_none() {
+            return refuse("a client needs a certificate verifier");
+        }
+        if side == Side::Server && self.identity.is_none() {
+            return refuse("a server needs a certificate");
+        }
+        if let Some(identity) = &self.identity
+            && identity.chain().is_empty()
+        {
+            return refuse("the certificate chain is empty");
+        }
+        if self.verifier.is_some() && self.peer_algorithms().is_empty() {
+            return refuse("the certificate verifier accepts no algorithm");
+        }
+        self.check_groups()?;
+        for key in self.static_algorithms() {
+            if self.protocol.scheme(key).is_none() {
+                let protocol = self.protocol.name();
+                return refuse(&format!("{protocol} cannot authenticate with {key}"));
+            }
+        }
+        self.protocol.check(self, side)
+    }
+
+    fn check_groups(&self) -> Result<(), Error> {
+        for (index, group) in self.groups.iter().enumerate() {
+            let code = group.identifiers().group;
+            if code.is_none() {
+                return Err(Error::Config(format!("{group} is not a key exchange")));
+            }
+            let mut earlier = self.groups[..index].iter();
+            if let Some(twin) = earlier.find(|other| other.identifiers().group == code) {
+                return Err(Error::Config(format!(
+                    "{twin} and {group} have the same code point; offer only one of them"
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    /// The algorithms of our own long-term key and of those that we accept from the peer.
+    pub fn static_algorithms(&self) -> impl Iterator<Item = &Algorithm> {
+        let own = self.identity.iter().map(|own| own.key().algorithm());
+        own.chain(self.peer_algorithms())
+    }
+
+    pub(crate) fn peer_algorithms(&self) -> &[Algorithm] {
+        self.verifier
+            .as_ref()
+            .map_or(&[], |verifier| verifier.key_algorithms())
+    }
+
+    pub(crate) fn early_key_permit(&self) -> Option<EarlyKeyPermit> {
+        let claim = |count| (count < self.max_early_keys).then_some(count + 1);
+        self.early_keys
+            .fetch_update(Ordering::Relaxed, Ordering::Relaxed, claim)
+            .ok()
+            .map(|_| EarlyKeyPermit(Arc::clone(&self.early_keys)))
+    }
+}
+
+/// One of [`Config::max_early_keys`], given back on drop.
+pub(crate) struct EarlyKeyPermit(Arc<AtomicUsize>);
+
+impl Drop for EarlyKeyPermit {
+    fn drop(&mut self) {
+        self.0.fetch_sub(1, Ordering::Relaxed);
+    }
+}

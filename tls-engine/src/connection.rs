@@ -1,0 +1,404 @@
+use std::collections::VecDeque;
+use std::io::Read;
+use std::sync::{Arc, Mutex};
+use std::task::{Context, Poll, Waker};
+
+use crate::channel::{Inbound, Incoming, Outbound};
+use crate::codec::Reader;
+use crate::handshake::{Established, Flow, Handshake};
+use crate::job::Jobs;
+use crate::message::{self, HEADER_LEN};
+use crate::{
+    Alert, Algorithm, ByteCounts, CertifiedKey, CipherSuite, Config, Error, Event, HandshakeType,
+    Job, JobOutput, Milestone, Schedule, Secret, Side, lock,
+};
+
+/// [`Connection::wants_input`] turns false when this much is unread. It exceeds the largest record.
+const INPUT_BACKLOG: usize = 1 << 15;
+
+/// What a connection shares with its running handshake.
+pub(crate) struct Shared {
+    pub(crate) inbound: Inbound,
+    pub(crate) outbound: Outbound,
+    pub(crate) jobs: Jobs,
+    pub(crate) events: VecDeque<Event>,
+    pub(crate) counts: ByteCounts,
+    pub(crate) server_name: Option<String>,
+    pub(crate) used_cached_certificate: bool,
+    /// The handshake last stopped for want of a message, not of a job's result.
+    pub(crate) awaiting_peer: bool,
+    /// The handshake has begun to read encrypted messages, so the peer may have sent its last.
+    pub(crate) past_hellos: bool,
+    pub(crate) writable: bool,
+}
+
+impl Shared {
+    /// The next thing from the peer. An alert other than close_notify is an error.
+    pub(crate) fn next(&mut self, config: &Config) -> Result<Option<Incoming>, Error> {
+        let incoming = self.inbound.next(config.max_message_len)?;
+        match &incoming {
+            Some(Incoming::Message(message)) => {
+                self.events.push_back(Event::Received(message.clone()));
+            }
+            Some(Incoming::Alert(alert)) => {
+                self.events.push_back(Event::AlertReceived(*alert));
+                if *alert != Alert::CLOSE_NOTIFY {
+                    return Err(Error::AlertReceived(*alert));
+                }
+            }
+            _ => {}
+        }
+        Ok(incoming)
+    }
+}
+
+/// One end of a TLS connection, without sockets, threads or clocks.
+///
+/// After creating it and after each input ([`receive`](Self::receive),
+/// [`receive_end`](Self::receive_end), [`complete_job`](Self::complete_job),
+/// [`write`](Self::write), [`close`](Self::close)), drain its outputs in this order:
+///
+/// 1. [`poll_transmit`](Self::poll_transmit), once the transport is open;
+/// 2. [`poll_job`](Self::poll_job);
+/// 3. [`poll_event`](Self::poll_event).
+///
+/// A failure is final. It shows in [`error`](Self::error), and its alert in `poll_transmit`.
+pub struct Connection {
+    side: Side,
+    config: Arc<Config>,
+    shared: Arc<Mutex<Shared>>,
+    /// In a mutex only to make the connection `Sync`.
+    flow: Option<Mutex<Flow>>,
+    established: Option<Established>,
+    error: Option<Error>,
+    plaintext: VecDeque<u8>,
+    data_seen: bool,
+    input_ended: bool,
+    peer_closed: bool,
+    closed: bool,
+    owes_key_update: bool,
+}
+
+impl Connection {
+    /// Starts a handshake with the server of this DNS name or IP address.
+    pub fn client(config: Arc<Config>, server_name: &str) -> Result<Self, Error> {
+        let name = server_name.strip_suffix('.').unwrap_or(server_name);
+        if !crate::handshake::is_host_name(name.as_bytes()) {
+            return Err(Error::Config(format!(
+                "{server_name:?} is neither a DNS name nor an IP address"
+            )));
+        }
+        Self::start(Side::Client, config, Some(name.to_owned()))
+    }
+
+    /// Starts a handshake with a client whose transport has just been accepted.
+    pub fn server(config: Arc<Config>) -> Result<Self, Error> {
+        Self::start(Side::Server, config, None)
+    }
+
+    fn start(side: Side, config: Arc<Config>, server_name: Option<String>) -> Result<Self, Error> {
+        config.check(side)?;
+        let shared = Arc::new(Mutex::new(Shared {
+            inbound: Inbound::default(),
+            outbound: Outbound::new(config.max_record_len),
+            jobs: Jobs::default(),
+            events: VecDeque::new(),
+            counts: ByteCounts::default(),
+            server_name,
+            used_cached_certificate: false,
+            awaiting_peer: false,
+            past_hellos: false,
+            writable: false,
+        }));
+        let handshake = Handshake::new(side, Arc::clone(&config), Arc::clone(&shared));
+        let flow = match side {
+            Side::Client => config.protocol.client(handshake),
+            Side::Server => config.protocol.server(handshake),
+        };
+        let mut connection = Self {
+            side,
+            config,
+            shared,
+            flow: Some(Mutex::new(flow)),
+            established: None,
+            error: None,
+            plaintext: VecDeque::new(),
+            data_seen: false,
+            input_ended: false,
+            peer_closed: false,
+            closed: false,
+            owes_key_update: false,
+        };
+        connection.advance();
+        Ok(connection)
+    }
+
+    /// Whether there is room for more input. Heeding it bounds the connection's memory.
+    pub fn wants_input(&self) -> bool {
+        let unread = self.plaintext.len() + lock(&self.shared).inbound.buffered_len();
+        unread < INPUT_BACKLOG && !self.input_ended && !self.peer_closed && self.error.is_none()
+    }
+
+    /// Takes bytes from the transport.
+    pub fn receive(&mut self, bytes: &[u8]) {
+        if self.error.is_some() || self.peer_closed {
+            return;
+        }
+        let mut shared = lock(&self.shared);
+        shared.inbound.push(bytes);
+        shared.events.push_back(Event::BytesReceived(bytes.len()));
+        drop(shared);
+        self.advance();
+    }
+
+    /// Notes that the transport has no more bytes.
+    pub fn receive_end(&mut self) {
+        self.input_ended = true;
+        self.advance();
+    }
+
+    /// Takes the result of a job from [`poll_job`](Self::poll_job).
+    pub fn complete_job(&mut self, output: JobOutput) {
+        let result = lock(&self.shared).jobs.complete(output);
+        match result {
+            Ok(()) => self.advance(),
+            Err(error) => self.abort(error),
+        }
+    }
+
+    /// Fails the connection, unless it has failed already.
+    pub fn abort(&mut self, error: Error) {
+        if self.error.is_some() {
+            return;
+        }
+        self.flow = None;
+        let mut shared = lock(&self.shared);
+        shared.jobs = Jobs::default();
+        shared.events.push_back(Event::Failed(error.clone()));
+        if let Some(alert) = error.alert().filter(|_| !self.closed) {
+            // The first error is the one to report, even if its alert cannot be sealed.
+            let _ = shared.outbound.alert(alert);
+        }
+        self.error = Some(error);
+    }
+
+    /// Bytes for the transport.
+    pub fn poll_transmit(&mut self) -> Option<Vec<u8>> {
+        let mut shared = lock(&self.shared);
+        let batch = shared.outbound.take_flushed()?;
+        shared.events.extend(batch.events);
+        shared.events.push_back(Event::BytesSent(batch.bytes.len()));
+        Some(batch.bytes)
+    }
+
+    /// A job that may start now. Start them in this order; they may run side by side.
+    pub fn poll_job(&mut self) -> Option<Job> {
+        let mut shared = lock(&self.shared);
+        let job = shared.jobs.next(self.config.schedule)?;
+        let queued = Event::JobQueued(job.info().clone());
+        shared.events.push_back(queued);
+        Some(job)
+    }
+
+    /// The next thing that happened.
+    pub fn poll_event(&mut self) -> Option<Event> {
+        lock(&self.shared).events.pop_front()
+    }
+
+    /// Why the connection failed, if it has.
+    pub fn error(&self) -> Option<&Error> {
+        self.error.as_ref()
+    }
+
+    /// Whether the handshake is complete at this end.
+    pub fn is_established(&self) -> bool {
+        self.established.is_some()
+    }
+
+    /// Whether the handshake lets us send data. A KEMTLS client may before it is established.
+    pub fn is_writable(&self) -> bool {
+        lock(&self.shared).writable
+    }
+
+    /// Encrypts application data.
+    pub fn write(&mut self, data: &[u8]) -> Result<(), Error> {
+        self.check_writable()?;
+        if self.owes_key_update || lock(&self.shared).outbound.key_is_worn_out() {
+            self.update_keys(false)?;
+        }
+        lock(&self.shared).outbound.data(data)
+    }
+
+    /// Moves decrypted data into `buffer` and returns its length: `Some(0)` after the peer's
+    /// close_notify, and `None` if more input is needed. Data that came before a failure is
+    /// returned before the error.
+    pub fn read(&mut self, buffer: &mut [u8]) -> Result<Option<usize>, Error> {
+        if !self.plaintext.is_empty() {
+            return Ok(Some(self.plaintext.read(buffer)?));
+        }
+        match &self.error {
+            Some(error) => Err(error.clone()),
+            None => Ok(self.peer_closed.then_some(0)),
+        }
+    }
+
+    /// Sends KeyUpdate and moves to a new sending key, asking the peer to do likewise if `request`.
+    pub fn update_keys(&mut self, request: bool) -> Result<(), Error> {
+        self.check_writable()?;
+        self.established()?;
+        let update = message::frame(HandshakeType::KEY_UPDATE, |body| body.u8(request.into()))?;
+        self.owes_key_update &= request;
+        let outbound = &mut lock(&self.shared).outbound;
+        outbound.message(update);
+        outbound.update_key()?;
+        outbound.flush()
+    }
+
+    /// Sends close_notify, once. The peer may go on sending.
+    pub fn close(&mut self) -> Result<(), Error> {
+        if self.closed {
+            return Ok(());
+        }
+        self.check_writable()?;
+        self.closed = true;
+        lock(&self.shared).outbound.alert(Alert::CLOSE_NOTIFY)
+    }
+
+    /// Derives a secret that both ends share (RFC 8446, section 7.5).
+    pub fn export(&self, label: &[u8], context: &[u8], len: usize) -> Result<Secret, Error> {
+        let Established {
+            suite, exporter, ..
+        } = self.established()?;
+        let secret = suite.expand_label(exporter, label, &suite.hash(&[]), suite.hash_len())?;
+        suite.expand_label(&secret, b"exporter", &suite.hash(context), len)
+    }
+
+    /// The size of the handshake so far.
+    pub fn byte_counts(&self) -> ByteCounts {
+        let shared = lock(&self.shared);
+        let mut counts = shared.counts;
+        if !self.is_established() {
+            counts.wire = shared.inbound.handshake_len + shared.outbound.handshake_len;
+        }
+        counts
+    }
+
+    /// Whether the server accepted the client's [`Config::cached_chain`].
+    pub fn used_cached_certificate(&self) -> bool {
+        lock(&self.shared).used_cached_certificate
+    }
+
+    /// The name that the client asked for.
+    pub fn server_name(&self) -> Option<String> {
+        lock(&self.shared).server_name.clone()
+    }
+
+    /// The peer's chain and key, once it is explicitly authenticated.
+    pub fn peer(&self) -> Option<&CertifiedKey> {
+        self.established.as_ref()?.peer.as_ref()
+    }
+
+    /// The cipher suite, once established.
+    pub fn cipher_suite(&self) -> Option<CipherSuite> {
+        Some(self.established.as_ref()?.suite)
+    }
+
+    /// The key exchange, once established.
+    pub fn group(&self) -> Option<&Algorithm> {
+        Some(&self.established.as_ref()?.group)
+    }
+
+    fn established(&self) -> Result<&Established, Error> {
+        let early = Error::Misuse("the handshake is not complete");
+        self.established.as_ref().ok_or(early)
+    }
+
+    fn check_writable(&self) -> Result<(), Error> {
+        match &self.error {
+            Some(error) => Err(error.clone()),
+            None if self.closed => Err(Error::Misuse("the connection is closed")),
+            None if !self.is_writable() => Err(Error::Misuse("the handshake is not complete")),
+            None => Ok(()),
+        }
+    }
+
+    fn advance(&mut self) {
+        if self.error.is_none()
+            && let Err(error) = self.run_handshake().and_then(|()| self.read_traffic())
+        {
+            self.abort(error);
+        }
+    }
+
+    fn run_handshake(&mut self) -> Result<(), Error> {
+        let Some(flow) = &self.flow else {
+            return Ok(());
+        };
+        lock(&self.shared).awaiting_peer = false;
+        let mut context = Context::from_waker(Waker::noop());
+        let progress = lock(flow).as_mut().poll(&mut context)?;
+        let shared = &mut *lock(&self.shared);
+        if let Poll::Ready(established) = progress {
+            self.flow = None;
+            self.established = Some(established);
+            shared.writable = true;
+            shared.outbound.flush()?;
+            shared.counts.wire = shared.inbound.handshake_len + shared.outbound.handshake_len;
+            let complete = Event::Milestone(Milestone::HandshakeComplete);
+            shared.events.push_back(complete);
+            return Ok(());
+        }
+        if shared.awaiting_peer || self.config.schedule == Schedule::Pipelined {
+            shared.outbound.flush()?;
+        }
+        // A peer that ends its stream after its last flight still deserves our jobs. One that ends
+        // it after its hello has left.
+        if self.input_ended && (shared.awaiting_peer || !shared.past_hellos) {
+            return Err(match shared.next(&self.config) {
+                Err(alert @ Error::AlertReceived(_)) => alert,
+                _ => Error::PeerClosed,
+            });
+        }
+        Ok(())
+    }
+
+    fn read_traffic(&mut self) -> Result<(), Error> {
+        while self.is_established() && !self.peer_closed {
+            let incoming = lock(&self.shared).next(&self.config)?;
+            match incoming {
+                None if self.input_ended => return Err(Error::PeerClosed),
+                None => break,
+                Some(Incoming::Alert(_close_notify)) => self.peer_closed = true,
+                Some(Incoming::Message(message)) => {
+                    self.read_late_message(message.kind, &message.bytes[HEADER_LEN..])?;
+                }
+                Some(Incoming::Data(data)) => {
+                    if !self.data_seen && !data.is_empty() {
+                        self.data_seen = true;
+                        let first = Event::Milestone(Milestone::FirstDataReceived);
+                        lock(&self.shared).events.push_back(first);
+                    }
+                    self.plaintext.extend(data);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn read_late_message(&mut self, kind: HandshakeType, body: &[u8]) -> Result<(), Error> {
+        match kind {
+            // Sessions are never resumed.
+            HandshakeType::NEW_SESSION_TICKET if self.side == Side::Client => Ok(()),
+            HandshakeType::KEY_UPDATE => {
+                match Reader::parse(body, "KeyUpdate", Reader::u8)? {
+                    0 => {}
+                    // Answering at the next write keeps a flood of requests from filling memory.
+                    1 => self.owes_key_update = true,
+                    _ => return Err(Error::IllegalParameter("an unknown kind of KeyUpdate")),
+                }
+                lock(&self.shared).inbound.update_key()
+            }
+            _ => Err(Error::UnexpectedMessage(kind)),
+        }
+    }
+}

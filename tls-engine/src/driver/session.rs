@@ -1,0 +1,90 @@
+//! The part of a driven connection that needs no transport: its jobs, log and deadline.
+
+use std::pin::Pin;
+use std::task::{Context, Poll};
+use std::time::Instant;
+
+use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
+use tokio::time::{Sleep, sleep};
+
+use super::workers::Results;
+use super::{Driver, Workers};
+use crate::{Connection, Error, Event, EventLog, JobOutput};
+
+pub(super) struct Session {
+    pub(super) connection: Connection,
+    workers: Workers,
+    log: Option<EventLog>,
+    deadline: Option<Pin<Box<Sleep>>>,
+    sender: Results,
+    results: UnboundedReceiver<Result<JobOutput, Error>>,
+}
+
+impl Session {
+    pub(super) fn new(driver: &Driver, connection: Connection) -> Self {
+        let (sender, results) = unbounded_channel();
+        Self {
+            connection,
+            workers: driver.workers.clone(),
+            log: driver.log.clone(),
+            deadline: driver.handshake_timeout.map(|limit| Box::pin(sleep(limit))),
+            sender,
+            results,
+        }
+    }
+
+    /// Feeds finished jobs and the deadline to a running handshake.
+    pub(super) fn take_results(&mut self, cx: &mut Context<'_>) {
+        while let Poll::Ready(Some(result)) = self.results.poll_recv(cx) {
+            match result {
+                Ok(output) => self.connection.complete_job(output),
+                Err(error) => self.connection.abort(error),
+            }
+        }
+        if let Some(deadline) = &mut self.deadline
+            && !self.connection.is_established()
+            && deadline.as_mut().poll(cx).is_ready()
+        {
+            self.connection.abort(Error::Timeout);
+        }
+    }
+
+    /// Sends ready jobs to the workers.
+    pub(super) fn dispatch(&mut self) {
+        while let Some(job) = self.connection.poll_job() {
+            self.record_events();
+            if let Err(error) = self.workers.submit(job, &self.sender, self.log.as_ref()) {
+                self.connection.abort(error);
+            }
+        }
+        self.record_events();
+    }
+
+    /// Returns the connection's error, if it has one, having cancelled its jobs.
+    pub(super) fn check(&self) -> Result<(), Error> {
+        let Some(error) = self.connection.error() else {
+            return Ok(());
+        };
+        self.workers.cancel(&self.sender);
+        Err(error.clone())
+    }
+
+    pub(super) fn record_events(&mut self) {
+        let now = Instant::now();
+        while let Some(event) = self.connection.poll_event() {
+            self.record(now, event);
+        }
+    }
+
+    pub(super) fn record(&self, at: Instant, event: Event) {
+        if let Some(log) = &self.log {
+            log.push(at, event);
+        }
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        self.workers.cancel(&self.sender);
+    }
+}

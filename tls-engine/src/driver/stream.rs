@@ -1,0 +1,198 @@
+use std::collections::VecDeque;
+use std::future::poll_fn;
+use std::io;
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+use std::time::Instant;
+
+use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+
+use super::session::Session;
+use crate::record::MAX_PLAINTEXT_LEN;
+use crate::{Connection, Error, Event, Milestone};
+
+/// An encrypted byte stream over the transport `IO`.
+///
+/// A write may be buffered until a flush. Shutting down sends close_notify; a transport that ends
+/// without the peer's gives [`io::ErrorKind::UnexpectedEof`]. `Error::from` recovers the cause
+/// from any [`io::Error`] of this stream.
+pub struct Stream<IO> {
+    session: Session,
+    io: IO,
+    unwritten: VecDeque<u8>,
+}
+
+impl<IO> Stream<IO> {
+    /// The connection, for its exported secrets, byte counts and peer.
+    pub fn connection(&self) -> &Connection {
+        &self.session.connection
+    }
+
+    /// The transport.
+    pub fn transport(&self) -> &IO {
+        &self.io
+    }
+
+    /// See [`Connection::update_keys`]. The message leaves with the next write or flush.
+    pub fn update_keys(&mut self, request: bool) -> Result<(), Error> {
+        self.session.connection.update_keys(request)
+    }
+}
+
+impl<IO: AsyncRead + AsyncWrite + Unpin> Stream<IO> {
+    pub(super) async fn open(session: Session, io: IO) -> Result<Self, Error> {
+        let connected = Event::Milestone(Milestone::TransportConnected);
+        session.record(Instant::now(), connected);
+        let mut stream = Self {
+            session,
+            io,
+            unwritten: VecDeque::new(),
+        };
+        poll_fn(|cx| {
+            ready!(stream.poll_handshake(cx, Connection::is_writable, true))?;
+            stream.poll_send(cx)
+        })
+        .await?;
+        Ok(stream)
+    }
+
+    /// Waits until the handshake is complete and the peer explicitly authenticated.
+    pub async fn finish_handshake(&mut self) -> Result<(), Error> {
+        poll_fn(|cx| self.poll_handshake(cx, Connection::is_established, true)).await
+    }
+
+    /// Runs the handshake until `goal` holds. Unless it `owns_writes`, it touches the transport's
+    /// write half only for its own messages, so as not to take another task's wake-up.
+    fn poll_handshake(
+        &mut self,
+        cx: &mut Context<'_>,
+        goal: fn(&Connection) -> bool,
+        owns_writes: bool,
+    ) -> Poll<Result<(), Error>> {
+        loop {
+            self.session.take_results(cx);
+            // Bytes go before jobs: a worker may take this core.
+            if (self.collect_output() || owns_writes)
+                && let Poll::Ready(Err(error)) = self.poll_drain(cx)
+            {
+                // A peer that has hung up may have said why.
+                while self.connection().wants_input() && self.poll_receive(cx).is_ready() {}
+                self.session.connection.abort(error.into());
+            }
+            self.session.dispatch();
+            // What follows a complete handshake is for a read to report, after the data before it.
+            if self.connection().is_established() {
+                return Poll::Ready(Ok(()));
+            }
+            self.check(cx)?;
+            if goal(self.connection()) {
+                return Poll::Ready(Ok(()));
+            }
+            // Reading goes on during jobs, to notice a peer that leaves.
+            if !self.connection().wants_input() {
+                return Poll::Pending;
+            }
+            ready!(self.poll_receive(cx));
+        }
+    }
+
+    /// Returns the connection's error, if it has one, having tried once to send its alert.
+    fn check(&mut self, cx: &mut Context<'_>) -> Result<(), Error> {
+        let result = self.session.check();
+        if result.is_err() && self.collect_output() {
+            let _ = self.poll_send(cx);
+        }
+        result
+    }
+
+    fn poll_receive(&mut self, cx: &mut Context<'_>) -> Poll<()> {
+        let mut space = [0; MAX_PLAINTEXT_LEN];
+        let mut buffer = ReadBuf::new(&mut space);
+        let result = ready!(Pin::new(&mut self.io).poll_read(cx, &mut buffer));
+        let connection = &mut self.session.connection;
+        match (result, buffer.filled()) {
+            (Err(error), _) => connection.abort(error.into()),
+            (Ok(()), []) => connection.receive_end(),
+            (Ok(()), bytes) => connection.receive(bytes),
+        }
+        self.session.record_events();
+        Poll::Ready(())
+    }
+
+    /// Takes the connection's bytes, and tells whether it had any. Their events are dated just
+    /// before the write, so that no message seems to arrive before it was sent.
+    fn collect_output(&mut self) -> bool {
+        let bytes = self.session.connection.poll_transmit();
+        self.session.record_events();
+        bytes.map(|bytes| self.unwritten.extend(bytes)).is_some()
+    }
+
+    fn poll_drain(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        while !self.unwritten.is_empty() {
+            let bytes = self.unwritten.make_contiguous();
+            match ready!(Pin::new(&mut self.io).poll_write(cx, bytes))? {
+                0 => return Poll::Ready(Err(io::ErrorKind::WriteZero.into())),
+                written => drop(self.unwritten.drain(..written)),
+            }
+        }
+        Pin::new(&mut self.io).poll_flush(cx)
+    }
+
+    fn poll_send(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), Error>> {
+        self.collect_output();
+        self.poll_drain(cx).map_err(Error::from)
+    }
+}
+
+impl<IO: AsyncRead + AsyncWrite + Unpin> AsyncRead for Stream<IO> {
+    fn poll_read(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        buffer: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
+        let stream = self.get_mut();
+        if !stream.connection().is_established() {
+            ready!(stream.poll_handshake(cx, Connection::is_established, false))?;
+        }
+        loop {
+            match stream.session.connection.read(buffer.initialize_unfilled()) {
+                Ok(Some(len)) => {
+                    buffer.advance(len);
+                    return Poll::Ready(Ok(()));
+                }
+                Ok(None) => ready!(stream.poll_receive(cx)),
+                Err(_) => stream.check(cx)?,
+            }
+        }
+    }
+}
+
+impl<IO: AsyncRead + AsyncWrite + Unpin> AsyncWrite for Stream<IO> {
+    fn poll_write(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        data: &[u8],
+    ) -> Poll<io::Result<usize>> {
+        let stream = self.get_mut();
+        ready!(stream.poll_send(cx))?;
+        let len = data.len().min(4 * MAX_PLAINTEXT_LEN);
+        stream.session.connection.write(&data[..len])?;
+        if let Poll::Ready(Err(error)) = stream.poll_send(cx) {
+            return Poll::Ready(Err(error.into()));
+        }
+        Poll::Ready(Ok(len))
+    }
+
+    fn poll_flush(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        self.get_mut().poll_send(cx).map_err(Into::into)
+    }
+
+    fn poll_shutdown(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        let stream = self.get_mut();
+        if stream.connection().error().is_none() {
+            stream.session.connection.close()?;
+        }
+        ready!(stream.poll_send(cx))?;
+        Pin::new(&mut stream.io).poll_shutdown(cx)
+    }
+}

@@ -1,0 +1,159 @@
+//! What happened on a connection. Measurements and traces both read these.
+
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use crate::{Alert, Error, HandshakeType, JobInfo, Secret, lock};
+
+/// Something that happened at one end.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Event {
+    /// A handshake message was handed to the transport.
+    Sent(MessageEvent),
+    /// The handshake took up a message. It may have arrived earlier, while a job ran.
+    Received(MessageEvent),
+    /// This many bytes were handed to the transport.
+    BytesSent(usize),
+    /// This many bytes came from the transport.
+    BytesReceived(usize),
+    /// An alert was handed to the transport.
+    AlertSent(Alert),
+    /// The peer's alert was read.
+    AlertReceived(Alert),
+    /// A job's inputs were ready, and it went to the workers.
+    JobQueued(JobInfo),
+    /// A worker began a job. Only a driver reports this.
+    JobStarted(JobInfo),
+    /// A worker ended a job. Only a driver reports this.
+    JobFinished {
+        /// The job.
+        job: JobInfo,
+        /// The CPU time of the worker's thread.
+        cpu_time: Duration,
+    },
+    /// A secret was derived.
+    Secret {
+        /// Its name in the key schedule, such as `c hs traffic`.
+        label: &'static str,
+        /// Its label in an SSLKEYLOGFILE, if it has one.
+        key_log_label: Option<&'static str>,
+        /// Its value, under [`Config::reveal_secrets`](crate::Config::reveal_secrets).
+        value: Option<Secret>,
+    },
+    /// The handshake got this far.
+    Milestone(Milestone),
+    /// The connection failed.
+    Failed(Error),
+}
+
+/// A handshake message on the wire.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct MessageEvent {
+    /// Its type. A HelloRetryRequest is [`HandshakeType::HELLO_RETRY_REQUEST`] here.
+    pub kind: HandshakeType,
+    /// Its plaintext, with the four-byte header.
+    pub bytes: Vec<u8>,
+    /// The keys that protect it.
+    pub epoch: Epoch,
+    /// Where its last record ends in the sender's byte stream. The running sum of
+    /// [`Event::BytesReceived`] passes this when the message has arrived.
+    pub stream_end: usize,
+}
+
+/// The keys that protect a record.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Epoch {
+    /// None.
+    Plaintext,
+    /// Keys from the hellos.
+    Handshake,
+    /// KEMTLS's keys that also depend on the server's long-term key.
+    AuthenticatedHandshake,
+    /// The keys for application data.
+    Application,
+}
+
+/// A point in the handshake, seen from one end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Milestone {
+    /// The transport is open. Only a driver reports this.
+    TransportConnected,
+    /// Our Finished was handed to the transport.
+    FinishedSent,
+    /// The peer's Finished was verified.
+    FinishedVerified,
+    /// Only the holder of the certified key can read what we now send, but it may be absent.
+    PeerImplicitlyAuthenticated,
+    /// The holder of the certified key took part in this handshake.
+    PeerExplicitlyAuthenticated,
+    /// Nothing of the handshake is left to do at this end.
+    HandshakeComplete,
+    /// The first byte of application data was decrypted.
+    FirstDataReceived,
+}
+
+/// The size of a handshake in both directions, counted from the messages.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ByteCounts {
+    /// The key shares.
+    pub kex: usize,
+    /// The keys and signatures in certificates, handshake signatures and ciphertexts to long-term
+    /// keys. MACs are left out.
+    pub auth: usize,
+    /// The records that carry the handshake, with their headers and tags.
+    pub wire: usize,
+}
+
+/// An event and when it happened.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct TimedEvent {
+    /// When.
+    pub at: Instant,
+    /// What.
+    pub event: Event,
+}
+
+/// The events of one connection, which outlive its failure. Clones share them.
+#[derive(Clone, Debug, Default)]
+pub struct EventLog(Arc<Mutex<Vec<TimedEvent>>>);
+
+impl EventLog {
+    /// An empty log.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// A copy of the events so far, in order of time.
+    pub fn events(&self) -> Vec<TimedEvent> {
+        let mut events = lock(&self.0).clone();
+        events.sort_by_key(|timed| timed.at);
+        events
+    }
+
+    /// When a milestone was reached.
+    pub fn milestone(&self, milestone: Milestone) -> Option<Instant> {
+        lock(&self.0)
+            .iter()
+            .find(|timed| matches!(timed.event, Event::Milestone(reached) if reached == milestone))
+            .map(|timed| timed.at)
+    }
+
+    /// The CPU time of all finished jobs.
+    pub fn job_cpu_time(&self) -> Duration {
+        let cpu_time = |timed: &TimedEvent| match timed.event {
+            Event::JobFinished { cpu_time, .. } => cpu_time,
+            _ => Duration::ZERO,
+        };
+        lock(&self.0).iter().map(cpu_time).sum()
+    }
+
+    pub(crate) fn push(&self, at: Instant, event: Event) {
+        lock(&self.0).push(TimedEvent { at, event });
+    }
+}

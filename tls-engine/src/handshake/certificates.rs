@@ -1,0 +1,120 @@
+//! Asking for, sending and checking certificates.
+
+use super::{Handshake, Task};
+use crate::codec::Prefix;
+use crate::message::{ExtensionType, Extensions, decode_chain, decode_empty_context, encode_chain};
+use crate::{
+    CertificateError, CertifiedKey, Error, HandshakeType, Identity, JobKind, Side, Subject,
+};
+
+/// A server's request for the client's certificate.
+#[non_exhaustive]
+pub struct CertificateRequest {
+    /// Our identity, if we have one that the server accepts.
+    pub identity: Option<Identity>,
+}
+
+impl Handshake {
+    /// Sends CertificateRequest if this server authenticates its clients, and tells whether it does.
+    pub fn request_certificate(&mut self) -> Result<bool, Error> {
+        if self.config.verifier.is_none() {
+            return Ok(false);
+        }
+        let mut extensions = Extensions::default();
+        self.list_accepted_schemes(&mut extensions)?;
+        self.send(HandshakeType::CERTIFICATE_REQUEST, |body| {
+            body.vector(Prefix::U8, &[]);
+            extensions.encode(body);
+        })?;
+        Ok(true)
+    }
+
+    /// Receives CertificateRequest if that is the next message.
+    pub async fn receive_certificate_request(
+        &mut self,
+    ) -> Result<Option<CertificateRequest>, Error> {
+        let kind = HandshakeType::CERTIFICATE_REQUEST;
+        if self.peek().await? != kind {
+            return Ok(None);
+        }
+        let schemes = self.receive(kind, |body| {
+            decode_empty_context(body)?;
+            Extensions::decode(body)?.code_points(ExtensionType::SIGNATURE_ALGORITHMS)
+        });
+        let schemes = schemes.await?;
+        Ok(Some(CertificateRequest {
+            identity: self.identity_among(&schemes).cloned(),
+        }))
+    }
+
+    /// Sends Certificate, which is empty without an identity.
+    pub fn send_certificate(&mut self, identity: Option<&Identity>) -> Result<(), Error> {
+        self.shared().counts.auth += identity.map_or(0, Identity::auth_bytes);
+        let chain = identity.map_or(&[][..], Identity::chain);
+        self.send(HandshakeType::CERTIFICATE, |body| encode_chain(chain, body))
+    }
+
+    /// Receives Certificate and verifies its chain.
+    pub async fn receive_certificate(&mut self) -> Result<CertifiedKey, Error> {
+        let chain = self
+            .receive(HandshakeType::CERTIFICATE, decode_chain)
+            .await?;
+        if chain.is_empty() {
+            return Err(match self.side {
+                Side::Client => Error::Malformed("certificate chain"),
+                Side::Server => Error::CertificateRequired,
+            });
+        }
+        let key = self
+            .verify_chain(chain, "peer's chain")
+            .wait()
+            .await
+            .clone()?;
+        self.shared().counts.auth += key.auth_bytes;
+        Ok(key)
+    }
+
+    /// Begins to verify the client's cached chain, if it has one.
+    pub fn verify_cached_chain(&self) -> Option<Task<Result<CertifiedKey, CertificateError>>> {
+        let chain = self.config.cached_chain.clone()?;
+        Some(self.verify_chain(chain, "cached chain"))
+    }
+
+    fn verify_chain(
+        &self,
+        chain: Vec<Vec<u8>>,
+        purpose: &'static str,
+    ) -> Task<Result<CertifiedKey, CertificateError>> {
+        let verifier = self.config.verifier.clone();
+        let server_name = self.shared().server_name.clone().unwrap_or_default();
+        let side = self.side;
+        self.spawn(JobKind::VerifyChain, purpose, None, &[], move || {
+            let verifier = verifier.ok_or(Error::Misuse("this end has no verifier"))?;
+            let subject = match side {
+                Side::Client => Subject::Server(&server_name),
+                Side::Server => Subject::Client,
+            };
+            Ok(verifier.verify(&chain, subject))
+        })
+    }
+
+    /// Our identity, if the peer's `signature_algorithms` has its scheme.
+    pub(super) fn identity_among(&self, schemes: &[u16]) -> Option<&Identity> {
+        let identity = self.config.identity.as_ref()?;
+        let scheme = self.config.protocol.scheme(identity.key().algorithm())?;
+        schemes.contains(&scheme).then_some(identity)
+    }
+
+    pub(super) fn list_accepted_schemes(&self, extensions: &mut Extensions) -> Result<(), Error> {
+        let keys = self.config.peer_algorithms().iter();
+        let key_schemes = keys.filter_map(|key| self.config.protocol.scheme(key));
+        extensions.set(ExtensionType::SIGNATURE_ALGORITHMS, |body| {
+            body.u16_list(Prefix::U16, key_schemes);
+        })?;
+        let verifier = self.config.verifier.iter();
+        let certificate_schemes = verifier.flat_map(|verifier| verifier.certificate_schemes());
+        extensions.set(ExtensionType::SIGNATURE_ALGORITHMS_CERT, |body| {
+            body.u16_list(Prefix::U16, certificate_schemes);
+        })
+    }
+}

@@ -1,0 +1,190 @@
+//! The client's part in negotiation.
+
+use std::net::IpAddr;
+
+use super::{Handshake, KeyExchange, PeerShare, Task, group_code, hello_random};
+use crate::codec::{Prefix, Reader};
+use crate::message::{
+    ClientHello, ExtensionType, Extensions, RETRY_RANDOM, ServerHello, TLS_1_3, decode_key_share,
+    encode_key_share,
+};
+use crate::{Algorithm, Error, HandshakeType, KeyPair, Secret};
+
+/// The key that a client sends first.
+#[non_exhaustive]
+pub struct ClientShare {
+    /// Its favourite group.
+    pub group: Algorithm,
+    /// Its key pair in that group.
+    pub key: Task<KeyPair>,
+}
+
+/// What a client has from the ServerHello.
+#[non_exhaustive]
+pub struct Answer {
+    /// The two ephemeral keys.
+    pub exchange: KeyExchange,
+    /// Their secret, whose jobs have been asked for.
+    pub secret: Task<Secret>,
+    /// The ServerHello's extensions.
+    pub extensions: Extensions,
+}
+
+impl Handshake {
+    /// Begins the client's ephemeral key.
+    pub fn client_share(&self) -> ClientShare {
+        ClientShare {
+            group: self.group.clone(),
+            key: self.ephemeral_key(&self.group),
+        }
+    }
+
+    /// Sends ClientHello with the protocol's own `extensions` added, follows a HelloRetryRequest,
+    /// and receives ServerHello, which may answer the extensions in `answers`.
+    pub async fn exchange_hellos(
+        &mut self,
+        share: ClientShare,
+        extensions: Extensions,
+        answers: &[ExtensionType],
+    ) -> Result<Answer, Error> {
+        let mut hello = self.client_hello(extensions)?;
+        let mut key = share.key;
+        self.offer_share(&mut hello, key.wait().await)?;
+        self.shared().inbound.allow_change_cipher_spec();
+        let first_hello_len = self.transcript.len();
+        let mut reply = self.receive_reply(&hello).await?;
+
+        if reply.random == RETRY_RANDOM {
+            self.fold_first_hello(first_hello_len)?;
+            if self.follow_retry(&mut hello, &reply.extensions)? {
+                key = self.ephemeral_key(&self.group);
+            }
+            self.offer_share(&mut hello, key.wait().await)?;
+            let suite = self.suite;
+            reply = self.receive_reply(&hello).await?;
+            if reply.random == RETRY_RANDOM {
+                return Err(Error::UnexpectedMessage(HandshakeType::HELLO_RETRY_REQUEST));
+            }
+            if self.suite != suite {
+                return Err(Error::IllegalParameter("a second choice of cipher suite"));
+            }
+        }
+
+        let usual = [ExtensionType::SUPPORTED_VERSIONS, ExtensionType::KEY_SHARE];
+        let extensions = reply.extensions;
+        extensions.check_answers(&hello.extensions, &[&usual, answers].concat())?;
+        let (group, share) = extensions.require(ExtensionType::KEY_SHARE, decode_key_share)?;
+        if group != group_code(&self.group) {
+            return Err(Error::IllegalParameter("a key share in another group"));
+        }
+        self.shared().counts.kex += share.len();
+        self.offered = hello.extensions;
+        let mut peer = PeerShare::new(&self.group, share);
+        Ok(Answer {
+            secret: self.decapsulate(&key, &mut peer, "ES"),
+            exchange: KeyExchange {
+                own: Some(key),
+                peer,
+            },
+            extensions,
+        })
+    }
+
+    /// Receives EncryptedExtensions.
+    pub async fn receive_encrypted_extensions(&mut self) -> Result<Extensions, Error> {
+        let kind = HandshakeType::ENCRYPTED_EXTENSIONS;
+        let extensions = self.receive(kind, Extensions::decode).await?;
+        let allowed = [
+            ExtensionType::SERVER_NAME,
+            ExtensionType::SUPPORTED_GROUPS,
+            ExtensionType::CACHED_INFO,
+        ];
+        extensions.check_answers(&self.offered, &allowed)?;
+        Ok(extensions)
+    }
+
+    fn client_hello(&self, mut extensions: Extensions) -> Result<ClientHello, Error> {
+        let server_name = self.shared().server_name.clone();
+        // RFC 6066 allows no address as a server name.
+        if let Some(name) = server_name.filter(|name| name.parse::<IpAddr>().is_err()) {
+            extensions.set(ExtensionType::SERVER_NAME, |body| {
+                body.nested(Prefix::U16, |list| {
+                    list.u8(0);
+                    list.vector(Prefix::U16, name.as_bytes());
+                });
+            })?;
+        }
+        extensions.set(ExtensionType::SUPPORTED_VERSIONS, |body| {
+            body.u16_list(Prefix::U8, [TLS_1_3]);
+        })?;
+        extensions.set(ExtensionType::SUPPORTED_GROUPS, |body| {
+            body.u16_list(Prefix::U16, self.config.groups.iter().map(group_code));
+        })?;
+        self.list_accepted_schemes(&mut extensions)?;
+        let suites = self.config.cipher_suites.iter();
+        Ok(ClientHello {
+            random: hello_random()?,
+            session_id: Vec::new(),
+            cipher_suites: suites.map(|suite| suite.code()).collect(),
+            compression_methods: vec![0],
+            extensions,
+        })
+    }
+
+    fn offer_share(&mut self, hello: &mut ClientHello, key: &KeyPair) -> Result<(), Error> {
+        hello.extensions.set(ExtensionType::KEY_SHARE, |body| {
+            body.nested(Prefix::U16, |list| {
+                encode_key_share(group_code(&self.group), key.public(), list);
+            });
+        })?;
+        self.shared().counts.kex += key.public().len();
+        self.send(HandshakeType::CLIENT_HELLO, |body| hello.encode(body))
+    }
+
+    /// Receives a ServerHello or HelloRetryRequest, and adopts its cipher suite.
+    async fn receive_reply(&mut self, hello: &ClientHello) -> Result<ServerHello, Error> {
+        let kind = HandshakeType::SERVER_HELLO;
+        let reply = self.receive(kind, ServerHello::decode).await?;
+        let extensions = &reply.extensions;
+        match extensions.get(ExtensionType::SUPPORTED_VERSIONS, Reader::u16)? {
+            Some(TLS_1_3) => {}
+            Some(_) => return Err(Error::IllegalParameter("a version that was not offered")),
+            None => return Err(Error::ProtocolVersion),
+        }
+        if reply.session_id != hello.session_id || reply.compression_method != 0 {
+            return Err(Error::IllegalParameter("a session ID or compression"));
+        }
+        let mut suites = self.config.cipher_suites.iter();
+        self.suite = *suites
+            .find(|suite| suite.code() == reply.cipher_suite)
+            .ok_or(Error::IllegalParameter("a suite that was not offered"))?;
+        Ok(reply)
+    }
+
+    /// Changes `hello` and the group as asked, and tells whether the group changed.
+    fn follow_retry(&mut self, hello: &mut ClientHello, retry: &Extensions) -> Result<bool, Error> {
+        let allowed = [
+            ExtensionType::SUPPORTED_VERSIONS,
+            ExtensionType::KEY_SHARE,
+            ExtensionType::COOKIE,
+        ];
+        retry.check_answers(&hello.extensions, &allowed)?;
+        let cookie = retry.get(ExtensionType::COOKIE, |body| {
+            body.nonempty_vector(Prefix::U16)
+        })?;
+        if let Some(cookie) = cookie {
+            let echo = &mut hello.extensions;
+            echo.set(ExtensionType::COOKIE, |body| {
+                body.vector(Prefix::U16, cookie);
+            })?;
+        }
+        let pointless = Error::IllegalParameter("a HelloRetryRequest that cannot be followed");
+        let Some(code) = retry.get(ExtensionType::KEY_SHARE, Reader::u16)? else {
+            return cookie.map(|_| false).ok_or(pointless);
+        };
+        let mut unsent = self.config.groups.iter().skip(1);
+        let group = unsent.find(|group| group_code(group) == code);
+        self.group = group.ok_or(pointless)?.clone();
+        Ok(true)
+    }
+}

@@ -1,0 +1,207 @@
+//! The jobs of key exchange. Wherever a KEM is called for, a NIKE can stand in.
+
+use std::sync::Arc;
+
+use super::{Handshake, Task};
+use crate::{
+    Algorithm, AlgorithmKind, CertificateError, CertifiedKey, CryptoError, Error, JobKind, KeyPair,
+    KeyPool, Secret, ValidatedKey,
+};
+
+/// A public key or ciphertext from the peer, which remembers its validation.
+pub struct PeerShare {
+    algorithm: Algorithm,
+    bytes: Arc<[u8]>,
+    origin: Origin,
+    validated: Option<Task<Box<dyn ValidatedKey>>>,
+}
+
+#[derive(Clone, Copy)]
+enum Origin {
+    Message,
+    Certificate,
+}
+
+impl Origin {
+    fn blame(self, error: CryptoError) -> Error {
+        match (error, self) {
+            (CryptoError::Refused(reason), Self::Message) => Error::BadKeyShare(reason),
+            (CryptoError::Refused(reason), Self::Certificate) => {
+                CertificateError::BadKey(reason).into()
+            }
+            (other, _) => other.into(),
+        }
+    }
+
+    fn purpose(self) -> &'static str {
+        match self {
+            Self::Message => "peer's share",
+            Self::Certificate => "peer's certified key",
+        }
+    }
+}
+
+impl PeerShare {
+    /// An ephemeral key or a ciphertext.
+    pub fn new(algorithm: &Algorithm, bytes: &[u8]) -> Self {
+        Self {
+            algorithm: algorithm.clone(),
+            bytes: bytes.into(),
+            origin: Origin::Message,
+            validated: None,
+        }
+    }
+
+    /// A long-term key.
+    pub fn certified(key: &CertifiedKey) -> Self {
+        Self {
+            origin: Origin::Certificate,
+            ..Self::new(&key.algorithm, &key.public)
+        }
+    }
+
+    /// The algorithm that it belongs to.
+    pub fn algorithm(&self) -> &Algorithm {
+        &self.algorithm
+    }
+}
+
+/// A ciphertext and its secret. With a NIKE the ciphertext is known long before the secret.
+pub struct Encapsulation(Pending);
+
+enum Pending {
+    Kem(Task<(Vec<u8>, Secret)>),
+    Nike(Task<KeyPair>, Task<Secret>),
+}
+
+impl Encapsulation {
+    /// Waits for the ciphertext.
+    pub async fn ciphertext(&self) -> &[u8] {
+        match &self.0 {
+            Pending::Kem(both) => &both.wait().await.0,
+            Pending::Nike(key, _) => key.wait().await.public(),
+        }
+    }
+
+    /// Waits for the secret.
+    pub async fn secret(&self) -> &Secret {
+        match &self.0 {
+            Pending::Kem(both) => &both.wait().await.1,
+            Pending::Nike(_, secret) => secret.wait().await,
+        }
+    }
+
+    pub(super) fn key(&self) -> Option<Task<KeyPair>> {
+        match &self.0 {
+            Pending::Kem(_) => None,
+            Pending::Nike(key, _) => Some(key.clone()),
+        }
+    }
+}
+
+/// The ephemeral keys of the hellos, for protocols that use them a second time.
+#[non_exhaustive]
+pub struct KeyExchange {
+    /// Our key pair. A server that encapsulates has none.
+    pub own: Option<Task<KeyPair>>,
+    /// What the peer sent.
+    pub peer: PeerShare,
+}
+
+impl Handshake {
+    /// A key pair from the pool, or else from a job.
+    pub fn ephemeral_key(&self, algorithm: &Algorithm) -> Task<KeyPair> {
+        match self.pool_for(algorithm).and_then(KeyPool::take) {
+            Some(key) => Task::ready(key),
+            None => self.generate(algorithm),
+        }
+    }
+
+    pub(super) fn pool_for(&self, algorithm: &Algorithm) -> Option<&KeyPool> {
+        let pool = self.config.key_pool.as_ref();
+        pool.filter(|pool| pool.algorithm() == algorithm)
+    }
+
+    fn generate(&self, algorithm: &Algorithm) -> Task<KeyPair> {
+        let generator = algorithm.clone();
+        let work = move || Ok(generator.generate()?);
+        let purpose = "ephemeral key";
+        self.spawn(JobKind::Generate, purpose, Some(algorithm), &[], work)
+    }
+
+    /// The NIKE secret of our key and the peer's, which is validated first.
+    pub fn derive(
+        &self,
+        own: &Task<KeyPair>,
+        peer: &mut PeerShare,
+        purpose: &'static str,
+    ) -> Task<Secret> {
+        let validated = match peer.validated.take() {
+            Some(validated) if self.is_pipelined() => validated,
+            _ => self.validate(peer),
+        };
+        peer.validated = Some(validated.clone());
+        let inputs = [own.job(), validated.job()];
+        let (own, origin) = (own.clone(), peer.origin);
+        let work = move || {
+            let secret = validated.input()?.derive(own.input()?.secret());
+            secret.map_err(|error| origin.blame(error))
+        };
+        let algorithm = Some(&peer.algorithm);
+        self.spawn(JobKind::Derive, purpose, algorithm, &inputs, work)
+    }
+
+    fn validate(&self, peer: &PeerShare) -> Task<Box<dyn ValidatedKey>> {
+        let (nike, key, origin) = (peer.algorithm.clone(), Arc::clone(&peer.bytes), peer.origin);
+        let work = move || nike.validate(&key).map_err(|error| origin.blame(error));
+        let algorithm = Some(&peer.algorithm);
+        self.spawn(JobKind::Validate, origin.purpose(), algorithm, &[], work)
+    }
+
+    /// Encapsulates a secret to the peer's key.
+    pub fn encapsulate(&self, peer: &mut PeerShare, purpose: &'static str) -> Encapsulation {
+        self.encapsulate_with(None, peer, purpose)
+    }
+
+    /// As `encapsulate`, with a NIKE key that was begun earlier.
+    pub(super) fn encapsulate_with(
+        &self,
+        own: Option<Task<KeyPair>>,
+        peer: &mut PeerShare,
+        purpose: &'static str,
+    ) -> Encapsulation {
+        if peer.algorithm.kind() == AlgorithmKind::Nike {
+            let own = own.unwrap_or_else(|| self.ephemeral_key(&peer.algorithm));
+            let secret = self.derive(&own, peer, purpose);
+            return Encapsulation(Pending::Nike(own, secret));
+        }
+        let (kem, key, origin) = (peer.algorithm.clone(), Arc::clone(&peer.bytes), peer.origin);
+        let work = move || {
+            let result = kem.as_kem()?.encapsulate(&key);
+            result.map_err(|error| origin.blame(error))
+        };
+        let algorithm = Some(&peer.algorithm);
+        let task = self.spawn(JobKind::Encapsulate, purpose, algorithm, &[], work);
+        Encapsulation(Pending::Kem(task))
+    }
+
+    /// Recovers the secret that the peer encapsulated to our key.
+    pub fn decapsulate(
+        &self,
+        own: &Task<KeyPair>,
+        ciphertext: &mut PeerShare,
+        purpose: &'static str,
+    ) -> Task<Secret> {
+        if ciphertext.algorithm.kind() == AlgorithmKind::Nike {
+            return self.derive(own, ciphertext, purpose);
+        }
+        let (key, bytes) = (own.clone(), Arc::clone(&ciphertext.bytes));
+        let work = move || {
+            let key = key.input()?;
+            let secret = key.algorithm().as_kem()?.decapsulate(key.secret(), &bytes);
+            secret.map_err(|error| Origin::Message.blame(error))
+        };
+        let algorithm = Some(&ciphertext.algorithm);
+        self.spawn(JobKind::Decapsulate, purpose, algorithm, &[own.job()], work)
+    }
+}

@@ -1,0 +1,181 @@
+//! The key schedule (RFC 8446, section 7.1) and the Finished messages.
+
+use super::Handshake;
+use crate::record::TrafficKey;
+use crate::{CertifiedKey, Epoch, Error, Event, HandshakeType, Milestone, Secret, Side};
+
+/// A secret on the spine of the key schedule, such as the handshake secret.
+pub struct Stage(Secret);
+
+impl Stage {
+    /// Its value.
+    pub fn secret(&self) -> &Secret {
+        &self.0
+    }
+}
+
+/// The secret that protects what one side sends in one epoch.
+pub struct TrafficSecret {
+    sender: Side,
+    epoch: Epoch,
+    secret: Secret,
+}
+
+impl TrafficSecret {
+    /// Its value.
+    pub fn secret(&self) -> &Secret {
+        &self.secret
+    }
+}
+
+/// Proof that the peer's Finished was right. Only [`Handshake::receive_finished`] makes one.
+#[must_use]
+pub struct FinishedVerified(());
+
+impl Handshake {
+    /// The early secret, from a shared secret or from zeros.
+    pub fn first_stage(&self, input: Option<&Secret>) -> Stage {
+        self.extract(&[], input, "early secret")
+    }
+
+    /// The stage after `stage`, mixing in a shared secret or zeros. `label` names it in events.
+    pub fn next_stage(
+        &self,
+        stage: &Stage,
+        input: Option<&Secret>,
+        label: &'static str,
+    ) -> Result<Stage, Error> {
+        let empty = self.suite.hash(&[]);
+        let salt = self.suite.derive(&stage.0, "derived", &empty)?;
+        Ok(self.extract(&salt, input, label))
+    }
+
+    fn extract(&self, salt: &[u8], input: Option<&Secret>, label: &'static str) -> Stage {
+        let zeros = vec![0; self.suite.hash_len()];
+        let secret = self
+            .suite
+            .extract(salt, input.map_or(&zeros, |input| input));
+        self.report_secret(label, None, &secret);
+        Stage(secret)
+    }
+
+    /// Mixes the ephemeral secret into `early`, and starts both directions' handshake keys.
+    /// Returns the handshake secret, our traffic secret and the peer's.
+    pub fn start_encryption(
+        &self,
+        early: &Stage,
+        ephemeral: &Secret,
+    ) -> Result<(Stage, TrafficSecret, TrafficSecret), Error> {
+        self.report_secret("ES", None, ephemeral);
+        let stage = self.next_stage(early, Some(ephemeral), "handshake secret")?;
+        let own = self.start_traffic(&stage, self.side, Epoch::Handshake)?;
+        let peer = self.start_traffic(&stage, self.side.peer(), Epoch::Handshake)?;
+        Ok((stage, own, peer))
+    }
+
+    /// Derives a traffic secret from the transcript so far, and installs it.
+    pub fn start_traffic(
+        &self,
+        stage: &Stage,
+        sender: Side,
+        epoch: Epoch,
+    ) -> Result<TrafficSecret, Error> {
+        let traffic = self.traffic_secret(stage, sender, epoch)?;
+        self.install(&traffic)?;
+        Ok(traffic)
+    }
+
+    /// Derives a traffic secret from the transcript so far.
+    pub fn traffic_secret(
+        &self,
+        stage: &Stage,
+        sender: Side,
+        epoch: Epoch,
+    ) -> Result<TrafficSecret, Error> {
+        use {Epoch as E, Side::Client, Side::Server};
+        let (label, key_log_label) = match (epoch, sender) {
+            (E::Plaintext, _) => return Err(Error::Misuse("plaintext has no secret")),
+            (E::Handshake, Client) => ("c hs traffic", "CLIENT_HANDSHAKE_TRAFFIC_SECRET"),
+            (E::Handshake, Server) => ("s hs traffic", "SERVER_HANDSHAKE_TRAFFIC_SECRET"),
+            (E::AuthenticatedHandshake, Client) => ("c ahs traffic", "CLIENT_AHS_TRAFFIC_SECRET"),
+            (E::AuthenticatedHandshake, Server) => ("s ahs traffic", "SERVER_AHS_TRAFFIC_SECRET"),
+            (E::Application, Client) => ("c ap traffic", "CLIENT_TRAFFIC_SECRET_0"),
+            (E::Application, Server) => ("s ap traffic", "SERVER_TRAFFIC_SECRET_0"),
+        };
+        Ok(TrafficSecret {
+            sender,
+            epoch,
+            secret: self.derive_secret(stage, label, key_log_label)?,
+        })
+    }
+
+    /// Protects its sender's further records with a traffic secret.
+    pub fn install(&self, traffic: &TrafficSecret) -> Result<(), Error> {
+        let key = TrafficKey::new(self.suite, traffic.epoch, traffic.secret.clone())?;
+        if traffic.sender == self.side {
+            self.shared().outbound.set_key(key)
+        } else {
+            self.shared().inbound.set_key(key)
+        }
+    }
+
+    /// Derives the exporter secret from the transcript so far.
+    pub fn exporter_secret(&self, stage: &Stage) -> Result<Secret, Error> {
+        self.derive_secret(stage, "exp master", "EXPORTER_SECRET")
+    }
+
+    fn derive_secret(
+        &self,
+        stage: &Stage,
+        label: &'static str,
+        key_log_label: &'static str,
+    ) -> Result<Secret, Error> {
+        let hash = self.transcript_hash();
+        let secret = self.suite.derive(&stage.0, label, &hash)?;
+        self.report_secret(label, Some(key_log_label), &secret);
+        Ok(secret)
+    }
+
+    /// Emits [`Event::Secret`], which carries the value only on request.
+    pub fn report_secret(
+        &self,
+        label: &'static str,
+        key_log_label: Option<&'static str>,
+        secret: &Secret,
+    ) {
+        self.shared().events.push_back(Event::Secret {
+            label,
+            key_log_label,
+            value: self.config.reveal_secrets.then(|| secret.clone()),
+        });
+    }
+
+    /// Sends Finished, keyed by the expansion of `secret` under `label`.
+    pub fn send_finished(&mut self, secret: &Secret, label: &str) -> Result<(), Error> {
+        let hash = self.transcript_hash();
+        let mac = self.suite.finished_mac(secret, label, &hash)?;
+        self.send(HandshakeType::FINISHED, |body| body.bytes(&mac))
+    }
+
+    /// Receives and checks Finished. `peer` is the key that it explicitly authenticates, if any.
+    pub async fn receive_finished(
+        &mut self,
+        secret: &Secret,
+        label: &str,
+        peer: Option<&CertifiedKey>,
+    ) -> Result<FinishedVerified, Error> {
+        let hash = self.transcript_hash();
+        let expected = self.suite.finished_mac(secret, label, &hash)?;
+        let mac = self.receive(HandshakeType::FINISHED, |body| {
+            body.take(hash.len()).map(Secret::from)
+        });
+        if mac.await? != expected {
+            return Err(Error::BadFinished);
+        }
+        self.reach(Milestone::FinishedVerified);
+        if peer.is_some() {
+            self.reach(Milestone::PeerExplicitlyAuthenticated);
+        }
+        Ok(FinishedVerified(()))
+    }
+}

@@ -1,0 +1,309 @@
+//! The steps from which handshakes are written.
+//!
+//! Each side of a [`Protocol`] is an `async` function that reads like its message diagram. It is a
+//! coroutine, not a task of any runtime: its [`Connection`](crate::Connection) resumes it after
+//! every input, and it may await nothing but the steps here. Methods that return a [`Task`] only
+//! ask for a job; the [`Schedule`] decides when that starts, and when sent messages leave.
+//!
+//! A protocol that differs from TLS 1.3 only in its CertificateVerify needs no more than an
+//! [`Authentication`].
+
+mod certificates;
+mod client_hello;
+mod exchange;
+mod keys;
+mod server_hello;
+pub mod tls13;
+
+use std::fmt::Debug;
+use std::future::poll_fn;
+use std::pin::Pin;
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::task::Poll;
+
+use ring::rand::{SecureRandom, SystemRandom};
+
+pub use self::certificates::CertificateRequest;
+pub use self::client_hello::{Answer, ClientShare};
+pub use self::exchange::{Encapsulation, KeyExchange, PeerShare};
+pub use self::keys::{FinishedVerified, Stage, TrafficSecret};
+pub use self::server_hello::Offer;
+pub use self::tls13::Authentication;
+use crate::channel::Incoming;
+use crate::codec::{Reader, Writer};
+use crate::connection::Shared;
+pub use crate::job::Task;
+use crate::message::{self, HEADER_LEN};
+pub use crate::message::{ExtensionType, Extensions, decode_empty_context};
+use crate::{
+    Algorithm, CertifiedKey, CipherSuite, Config, CryptoError, Epoch, Error, Event, HandshakeType,
+    Identity, JobId, JobInfo, JobKind, Milestone, Schedule, Secret, Side, lock,
+};
+
+/// One side of a handshake in progress.
+pub type Flow = Pin<Box<dyn Future<Output = Result<Established, Error>> + Send>>;
+
+/// A handshake protocol.
+pub trait Protocol: Debug + Send + Sync + 'static {
+    /// The name that users type.
+    fn name(&self) -> &'static str;
+
+    /// The `SignatureScheme` under which a long-term key is offered, if it can authenticate here.
+    fn scheme(&self, key: &Algorithm) -> Option<u16>;
+
+    /// Refuses settings that this protocol cannot use, with [`Error::Config`].
+    fn check(&self, _config: &Config, _side: Side) -> Result<(), Error> {
+        Ok(())
+    }
+
+    /// The client's side.
+    fn client(&self, handshake: Handshake) -> Flow;
+
+    /// The server's side.
+    fn server(&self, handshake: Handshake) -> Flow;
+}
+
+/// For a protocol that is chosen at run time.
+impl Protocol for Arc<dyn Protocol> {
+    fn name(&self) -> &'static str {
+        (**self).name()
+    }
+
+    fn scheme(&self, key: &Algorithm) -> Option<u16> {
+        (**self).scheme(key)
+    }
+
+    fn check(&self, config: &Config, side: Side) -> Result<(), Error> {
+        (**self).check(config, side)
+    }
+
+    fn client(&self, handshake: Handshake) -> Flow {
+        (**self).client(handshake)
+    }
+
+    fn server(&self, handshake: Handshake) -> Flow {
+        (**self).server(handshake)
+    }
+}
+
+/// A complete handshake. Only [`Handshake::finish`] makes one.
+pub struct Established {
+    pub(crate) suite: CipherSuite,
+    pub(crate) group: Algorithm,
+    pub(crate) exporter: Secret,
+    pub(crate) peer: Option<CertifiedKey>,
+}
+
+/// A handshake's transcript, and its access to the connection.
+pub struct Handshake {
+    side: Side,
+    config: Arc<Config>,
+    shared: Arc<Mutex<Shared>>,
+    /// The suite and group are the configuration's favourites until the hellos settle them.
+    suite: CipherSuite,
+    group: Algorithm,
+    /// A client's ClientHello extensions, which bound what the server may answer.
+    offered: Extensions,
+    transcript: Vec<u8>,
+    /// A message that has been looked at, and is not yet in the transcript.
+    peeked: Option<Vec<u8>>,
+}
+
+impl Handshake {
+    /// `config` has passed [`Config::check`].
+    pub(crate) fn new(side: Side, config: Arc<Config>, shared: Arc<Mutex<Shared>>) -> Self {
+        Self {
+            side,
+            suite: config.cipher_suites[0],
+            group: config.groups[0].clone(),
+            config,
+            shared,
+            offered: Extensions::default(),
+            transcript: Vec::new(),
+            peeked: None,
+        }
+    }
+
+    /// Which end this is.
+    pub fn side(&self) -> Side {
+        self.side
+    }
+
+    /// The settings.
+    pub fn config(&self) -> &Config {
+        &self.config
+    }
+
+    /// The cipher suite, once the hellos have settled it.
+    pub fn suite(&self) -> CipherSuite {
+        self.suite
+    }
+
+    /// Our certificate and key.
+    pub fn identity(&self) -> Result<Identity, Error> {
+        let missing = Error::Misuse("this end has no certificate");
+        self.config.identity.clone().ok_or(missing)
+    }
+
+    /// The hash of every message sent or received so far.
+    pub fn transcript_hash(&self) -> Vec<u8> {
+        self.suite.hash(&self.transcript)
+    }
+
+    /// Sends a message under the current key.
+    pub fn send(
+        &mut self,
+        kind: HandshakeType,
+        body: impl FnOnce(&mut Writer),
+    ) -> Result<(), Error> {
+        let mut message = message::frame(kind, body)?;
+        self.transcript.extend_from_slice(&message);
+        if let Some(fault) = &self.config.fault {
+            fault.apply(message::shown_type(&message), &mut message);
+        }
+        self.shared().outbound.message(message);
+        Ok(())
+    }
+
+    /// Waits for the next message, which must be of this type, and parses its body.
+    pub async fn receive<T>(
+        &mut self,
+        kind: HandshakeType,
+        parse: impl FnOnce(&mut Reader<'_>) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let message = self.next_message().await?;
+        if message[0] != kind.0 {
+            return Err(Error::UnexpectedMessage(HandshakeType(message[0])));
+        }
+        self.transcript.extend_from_slice(&message);
+        Reader::parse(&message[HEADER_LEN..], "handshake message", parse)
+    }
+
+    /// Waits for the next message and tells its type, leaving it to be received.
+    pub async fn peek(&mut self) -> Result<HandshakeType, Error> {
+        let message = self.next_message().await?;
+        Ok(HandshakeType(self.peeked.insert(message)[0]))
+    }
+
+    async fn next_message(&mut self) -> Result<Vec<u8>, Error> {
+        if let Some(message) = self.peeked.take() {
+            return Ok(message);
+        }
+        poll_fn(|_| {
+            let mut shared = self.shared();
+            let Some(incoming) = shared.next(&self.config)? else {
+                shared.awaiting_peer = true;
+                return Poll::Pending;
+            };
+            Poll::Ready(match incoming {
+                Incoming::Message(message) => {
+                    shared.past_hellos |= message.epoch != Epoch::Plaintext;
+                    Ok(message.bytes)
+                }
+                Incoming::Alert(alert) => Err(Error::AlertReceived(alert)),
+                Incoming::Data(_) => Err(Error::UnexpectedRecord("data during the handshake")),
+            })
+        })
+        .await
+    }
+
+    /// Asks for a job, which starts after the jobs of `inputs` have ended.
+    pub fn spawn<T: Send + Sync + 'static>(
+        &self,
+        kind: JobKind,
+        purpose: &'static str,
+        algorithm: Option<&Algorithm>,
+        inputs: &[Option<JobId>],
+        work: impl FnOnce() -> Result<T, Error> + Send + 'static,
+    ) -> Task<T> {
+        let describe = |id| JobInfo {
+            id,
+            kind,
+            purpose,
+            algorithm: algorithm.cloned(),
+            inputs: inputs.iter().flatten().copied().collect(),
+        };
+        self.shared().jobs.add(describe, work)
+    }
+
+    /// Adds a signature or ciphertext to [`ByteCounts::auth`](crate::ByteCounts::auth).
+    pub fn count_auth_bytes(&self, bytes: &[u8]) {
+        self.shared().counts.auth += bytes.len();
+    }
+
+    /// Records that the server has accepted the client's cached certificate.
+    pub fn note_cached_certificate(&self) {
+        self.shared().used_cached_certificate = true;
+    }
+
+    /// Records that the keys now depend on the peer's certified key.
+    pub fn note_implicit_authentication(&self) {
+        self.reach(Milestone::PeerImplicitlyAuthenticated);
+    }
+
+    /// Lets the application write before the handshake is complete. Our application key must be
+    /// installed.
+    pub fn allow_writing(&self) {
+        self.shared().writable = true;
+    }
+
+    /// Ends the handshake. `peer` is the key that the peer's Finished authenticates, if any.
+    pub fn finish(
+        self,
+        _finished: FinishedVerified,
+        exporter: Secret,
+        peer: Option<CertifiedKey>,
+    ) -> Established {
+        Established {
+            suite: self.suite,
+            group: self.group,
+            exporter,
+            peer,
+        }
+    }
+
+    fn is_pipelined(&self) -> bool {
+        self.config.schedule == Schedule::Pipelined
+    }
+
+    fn reach(&self, milestone: Milestone) {
+        self.shared().events.push_back(Event::Milestone(milestone));
+    }
+
+    fn shared(&self) -> MutexGuard<'_, Shared> {
+        lock(&self.shared)
+    }
+
+    /// Replaces the first ClientHello, the transcript's first `len` bytes, by its hash, as a
+    /// HelloRetryRequest demands (RFC 8446, section 4.4.1).
+    fn fold_first_hello(&mut self, len: usize) -> Result<(), Error> {
+        let hash = self.suite.hash(&self.transcript[..len]);
+        let folded = message::frame(HandshakeType::MESSAGE_HASH, |body| body.bytes(&hash))?;
+        self.transcript.splice(..len, folded);
+        Ok(())
+    }
+}
+
+/// SHA-256, by which cached certificates are named whatever the cipher suite.
+pub fn fingerprint(bytes: &[u8]) -> Vec<u8> {
+    CipherSuite::Aes128GcmSha256.hash(bytes)
+}
+
+/// Whether this has the length and characters of a DNS name or an IP address.
+pub(crate) fn is_host_name(name: &[u8]) -> bool {
+    let allowed = |byte: &u8| byte.is_ascii_alphanumeric() || b"-._:".contains(byte);
+    (1..=253).contains(&name.len()) && name.iter().all(allowed)
+}
+
+fn hello_random() -> Result<[u8; 32], Error> {
+    let mut random = [0; 32];
+    SystemRandom::new()
+        .fill(&mut random)
+        .map_err(|_| CryptoError::Failed("the system's random source failed".to_owned()))?;
+    Ok(random)
+}
+
+/// The code point of a group that has passed [`Config::check`].
+fn group_code(group: &Algorithm) -> u16 {
+    group.identifiers().group.unwrap_or_default()
+}

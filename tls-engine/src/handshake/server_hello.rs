@@ -1,0 +1,196 @@
+//! The server's part in negotiation.
+
+use super::{
+    Encapsulation, Handshake, KeyExchange, PeerShare, Task, group_code, hello_random, is_host_name,
+};
+use crate::codec::{Prefix, Reader};
+use crate::config::EarlyKeyPermit;
+use crate::message::{
+    ClientHello, ExtensionType, Extensions, RETRY_RANDOM, ServerHello, TLS_1_3, decode_key_share,
+    encode_key_share,
+};
+use crate::{AlgorithmKind, Error, HandshakeType, KeyPair};
+
+/// What a server has from an acceptable ClientHello.
+pub struct Offer {
+    /// The two ephemeral keys.
+    pub exchange: KeyExchange,
+    /// The server's share and the ephemeral secret, whose jobs have been asked for.
+    pub encapsulation: Encapsulation,
+    /// The ClientHello's extensions.
+    pub extensions: Extensions,
+    session_id: Vec<u8>,
+    retried: bool,
+}
+
+impl Handshake {
+    /// Receives ClientHello, after a HelloRetryRequest if it had no usable share, and checks that
+    /// the client accepts our long-term key.
+    pub async fn receive_client_hello(&mut self) -> Result<Offer, Error> {
+        let early = self.begin_early_key();
+        let mut hello = self.negotiate().await?;
+        // The permit goes back here: a client that has spoken is bounded by the workers' queue.
+        let early_key = early
+            .map(|(key, _permit)| key)
+            .filter(|_| self.group == self.config.groups[0]);
+        self.shared().inbound.allow_change_cipher_spec();
+
+        let retried = self.client_share_in(&hello)?.is_none();
+        if retried {
+            hello = self.ask_for_share(&hello).await?;
+        }
+        let share = self.client_share_in(&hello)?;
+        let share = share.ok_or(Error::IllegalParameter("no share in the requested group"))?;
+        let mut peer = PeerShare::new(&self.group, share);
+        let encapsulation = self.encapsulate_with(early_key, &mut peer, "ES");
+        Ok(Offer {
+            exchange: KeyExchange {
+                own: encapsulation.key(),
+                peer,
+            },
+            encapsulation,
+            extensions: hello.extensions,
+            session_id: hello.session_id,
+            retried,
+        })
+    }
+
+    /// Sends ServerHello, with the protocol's own `extensions` added, once our share exists.
+    pub async fn send_server_hello(
+        &mut self,
+        offer: &Offer,
+        mut extensions: Extensions,
+    ) -> Result<(), Error> {
+        let share = offer.encapsulation.ciphertext().await;
+        extensions.set(ExtensionType::KEY_SHARE, |body| {
+            encode_key_share(group_code(&self.group), share, body);
+        })?;
+        self.shared().counts.kex += share.len();
+        self.send_hello(
+            hello_random()?,
+            &offer.session_id,
+            extensions,
+            !offer.retried,
+        )
+    }
+
+    /// Sends EncryptedExtensions.
+    pub fn send_encrypted_extensions(&mut self, extensions: &Extensions) -> Result<(), Error> {
+        let kind = HandshakeType::ENCRYPTED_EXTENSIONS;
+        self.send(kind, |body| extensions.encode(body))
+    }
+
+    /// A NIKE share does not depend on the client's, so it can be begun before ClientHello.
+    fn begin_early_key(&self) -> Option<(Task<KeyPair>, EarlyKeyPermit)> {
+        // A pooled key is taken only later, so that silent peers cannot drain the pool.
+        let pool = self.pool_for(&self.group);
+        let pooled = pool.is_some_and(|pool| pool.available() > 0);
+        if pooled || !self.is_pipelined() || self.group.kind() != AlgorithmKind::Nike {
+            return None;
+        }
+        let permit = self.config.early_key_permit()?;
+        Some((self.ephemeral_key(&self.group), permit))
+    }
+
+    /// Receives a ClientHello, and chooses the suite and the group.
+    async fn negotiate(&mut self) -> Result<ClientHello, Error> {
+        let kind = HandshakeType::CLIENT_HELLO;
+        let hello = self.receive(kind, ClientHello::decode).await?;
+        let extensions = &hello.extensions;
+        let versions = extensions.get(ExtensionType::SUPPORTED_VERSIONS, |body| {
+            body.list(Prefix::U8, Reader::u16)
+        })?;
+        if !versions.unwrap_or_default().contains(&TLS_1_3) {
+            return Err(Error::ProtocolVersion);
+        }
+        if hello.compression_methods != [0] {
+            return Err(Error::IllegalParameter("a compression method"));
+        }
+        let server_name = extensions.get(ExtensionType::SERVER_NAME, decode_server_name)?;
+        self.shared().server_name = server_name;
+
+        let mut suites = self.config.cipher_suites.iter();
+        self.suite = *suites
+            .find(|suite| hello.cipher_suites.contains(&suite.code()))
+            .ok_or(Error::NoCommonCipherSuite)?;
+
+        let supported = extensions.code_points(ExtensionType::SUPPORTED_GROUPS)?;
+        let shares = key_shares(&hello)?;
+        self.shared().counts.kex += shares.iter().map(|(_, share)| share.len()).sum::<usize>();
+        // A group with a share saves a round trip; among equals, the first is our favourite.
+        let groups = self.config.groups.iter();
+        self.group = groups
+            .filter(|group| supported.contains(&group_code(group)))
+            .min_by_key(|group| shares.iter().all(|(code, _)| *code != group_code(group)))
+            .ok_or(Error::NoCommonGroup)?
+            .clone();
+
+        let schemes = extensions.code_points(ExtensionType::SIGNATURE_ALGORITHMS)?;
+        self.identity_among(&schemes)
+            .ok_or(Error::NoCommonAuthentication)?;
+        Ok(hello)
+    }
+
+    fn client_share_in<'a>(&self, hello: &'a ClientHello) -> Result<Option<&'a [u8]>, Error> {
+        let mut shares = key_shares(hello)?.into_iter();
+        let found = shares.find(|(code, _)| *code == group_code(&self.group));
+        Ok(found.map(|(_, share)| share))
+    }
+
+    /// Sends HelloRetryRequest, and returns the second ClientHello.
+    async fn ask_for_share(&mut self, first: &ClientHello) -> Result<ClientHello, Error> {
+        let (suite, group) = (self.suite, self.group.clone());
+        self.fold_first_hello(self.transcript.len())?;
+        let mut extensions = Extensions::default();
+        extensions.set(ExtensionType::KEY_SHARE, |body| {
+            body.u16(group_code(&group))
+        })?;
+        self.send_hello(RETRY_RANDOM, &first.session_id, extensions, true)?;
+        let second = self.negotiate().await?;
+        if self.suite != suite || self.group != group || second.session_id != first.session_id {
+            return Err(Error::IllegalParameter("a changed second ClientHello"));
+        }
+        Ok(second)
+    }
+
+    fn send_hello(
+        &mut self,
+        random: [u8; 32],
+        session_id: &[u8],
+        mut extensions: Extensions,
+        is_first_message: bool,
+    ) -> Result<(), Error> {
+        extensions.set(ExtensionType::SUPPORTED_VERSIONS, |body| body.u16(TLS_1_3))?;
+        let hello = ServerHello {
+            random,
+            session_id: session_id.to_vec(),
+            cipher_suite: self.suite.code(),
+            compression_method: 0,
+            extensions,
+        };
+        self.send(HandshakeType::SERVER_HELLO, |body| hello.encode(body))?;
+        // A session ID asks for the middlebox compatibility of RFC 8446, appendix D.4.
+        if is_first_message && !session_id.is_empty() {
+            self.shared().outbound.change_cipher_spec()?;
+        }
+        Ok(())
+    }
+}
+
+fn key_shares(hello: &ClientHello) -> Result<Vec<(u16, &[u8])>, Error> {
+    hello.extensions.require(ExtensionType::KEY_SHARE, |body| {
+        body.list(Prefix::U16, decode_key_share)
+    })
+}
+
+fn decode_server_name(body: &mut Reader<'_>) -> Result<String, Error> {
+    let names = body.list(Prefix::U16, |entry| {
+        Ok((entry.u8()?, entry.vector(Prefix::U16)?))
+    })?;
+    match names[..] {
+        [(0, name)] if is_host_name(name) => Ok(String::from_utf8_lossy(name).into_owned()),
+        _ => Err(Error::IllegalParameter(
+            "a server name that is no host name",
+        )),
+    }
+}

@@ -1,0 +1,257 @@
+//! The messages and key schedule of TLS 1.3, over any way of making CertificateVerify.
+//!
+//! ```text
+//! C: ClientHello
+//! S: ServerHello, EncryptedExtensions, CertificateRequest?, Certificate, CertificateVerify, Finished
+//! C: Certificate?, CertificateVerify?, Finished
+//! ```
+
+use super::{
+    Established, ExtensionType, Extensions, Handshake, KeyExchange, Stage, Task, TrafficSecret,
+    fingerprint,
+};
+use crate::codec::{Prefix, Reader};
+use crate::message::{encode_chain, frame};
+use crate::{Algorithm, CertifiedKey, Epoch, Error, HandshakeType, KeyPair, Secret, Side};
+
+/// The `CachedInformationType` of a server's Certificate message (RFC 7924).
+const CACHED_CERTIFICATE: u8 = 1;
+
+/// How an end proves that it holds its certified key.
+///
+/// Each half has two steps, so that work which does not need the transcript can start early.
+pub trait Authentication {
+    /// What [`begin_proof`](Self::begin_proof) leaves for [`prove`](Self::prove).
+    type Proof: Send;
+    /// What [`begin_check`](Self::begin_check) leaves for [`check`](Self::check).
+    type Check: Send;
+
+    /// Begins our proof with the long-term `key`.
+    fn begin_proof(
+        handshake: &Handshake,
+        key: &KeyPair,
+        exchange: &mut KeyExchange,
+    ) -> Result<Self::Proof, Error>;
+
+    /// Makes the `signature` field of our CertificateVerify, for the transcript `hash`.
+    fn prove(
+        handshake: &Handshake,
+        proof: Self::Proof,
+        hash: &[u8],
+    ) -> impl Future<Output = Result<Vec<u8>, Error>> + Send;
+
+    /// Begins to check the holder of `peer`, given our ephemeral key in `group`.
+    fn begin_check(
+        handshake: &Handshake,
+        peer: &CertifiedKey,
+        group: &Algorithm,
+        ephemeral: Option<&Task<KeyPair>>,
+    ) -> Result<Self::Check, Error>;
+
+    /// Checks the `signature` field of the peer's CertificateVerify, for the transcript `hash`.
+    fn check(
+        handshake: &Handshake,
+        check: Self::Check,
+        hash: &[u8],
+        signature: &[u8],
+    ) -> impl Future<Output = Result<(), Error>> + Send;
+}
+
+/// The client's side.
+pub async fn client<A: Authentication>(mut hs: Handshake) -> Result<Established, Error> {
+    let cached = hs.verify_cached_chain();
+    let share = hs.client_share();
+    let cached = match cached {
+        Some(verdict) => verdict.wait().await.clone().ok(),
+        None => None,
+    };
+    let mut extensions = Extensions::default();
+    let mut early_check = None;
+    if let Some(server) = &cached {
+        offer_cached_chain(&server.chain, &mut extensions)?;
+        if hs.is_pipelined() {
+            // If this fails, the check is begun again below, where an error counts.
+            early_check = A::begin_check(&hs, server, &share.group, Some(&share.key)).ok();
+        }
+    }
+
+    let first_group = share.group.clone();
+    let answer = hs.exchange_hellos(share, extensions, &[]).await?;
+    early_check.take_if(|_| hs.group != first_group);
+    let mut exchange = answer.exchange;
+    let (stage, own, peer) =
+        hs.start_encryption(&hs.first_stage(None), answer.secret.wait().await)?;
+
+    let extensions = hs.receive_encrypted_extensions().await?;
+    let cache_hit = accepts_cached_chain(&extensions)?;
+    early_check.take_if(|_| !cache_hit);
+    let request = hs.receive_certificate_request().await?;
+    let server = match cached.filter(|_| cache_hit) {
+        Some(server) => receive_cached_certificate(&mut hs, server).await?,
+        None => hs.receive_certificate().await?,
+    };
+    let check = match early_check {
+        Some(check) => check,
+        None => A::begin_check(&hs, &server, &hs.group, exchange.own.as_ref())?,
+    };
+    let identity = request.as_ref().and_then(|asked| asked.identity.as_ref());
+    let proof = identity
+        .map(|identity| A::begin_proof(&hs, identity.key(), &mut exchange))
+        .transpose()?;
+    receive_certificate_verify::<A>(&mut hs, &server, check).await?;
+    let finished = hs
+        .receive_finished(peer.secret(), "finished", Some(&server))
+        .await?;
+    let (exporter, client_traffic) = start_application_keys(&hs, &stage)?;
+
+    if request.is_some() {
+        hs.send_certificate(identity)?;
+    }
+    if let Some(proof) = proof {
+        send_certificate_verify::<A>(&mut hs, proof).await?;
+    }
+    hs.send_finished(own.secret(), "finished")?;
+    hs.install(&client_traffic)?;
+    Ok(hs.finish(finished, exporter, Some(server)))
+}
+
+/// The server's side.
+pub async fn server<A: Authentication>(mut hs: Handshake) -> Result<Established, Error> {
+    let identity = hs.identity()?;
+    let mut offer = hs.receive_client_hello().await?;
+    let cached = find_cached_chain(identity.chain(), &offer.extensions)?;
+    let proof = A::begin_proof(&hs, identity.key(), &mut offer.exchange)?;
+    hs.send_server_hello(&offer, Extensions::default()).await?;
+    let ephemeral = offer.encapsulation.secret().await;
+    let (stage, own, peer) = hs.start_encryption(&hs.first_stage(None), ephemeral)?;
+
+    let mut extensions = Extensions::default();
+    if cached.is_some() {
+        extensions.set(ExtensionType::CACHED_INFO, |body| {
+            body.vector(Prefix::U16, &[CACHED_CERTIFICATE]);
+        })?;
+        hs.note_cached_certificate();
+    }
+    hs.send_encrypted_extensions(&extensions)?;
+    let mutual = hs.request_certificate()?;
+    match cached {
+        Some(hash) => hs.send(HandshakeType::CERTIFICATE, |body| {
+            body.vector(Prefix::U8, &hash);
+        })?,
+        None => hs.send_certificate(Some(&identity))?,
+    }
+    send_certificate_verify::<A>(&mut hs, proof).await?;
+    hs.send_finished(own.secret(), "finished")?;
+    let (exporter, client_traffic) = start_application_keys(&hs, &stage)?;
+
+    let mut client = None;
+    if mutual {
+        let key = hs.receive_certificate().await?;
+        let check = A::begin_check(&hs, &key, &hs.group, offer.exchange.own.as_ref())?;
+        receive_certificate_verify::<A>(&mut hs, &key, check).await?;
+        client = Some(key);
+    }
+    let finished = hs
+        .receive_finished(peer.secret(), "finished", client.as_ref())
+        .await?;
+    hs.install(&client_traffic)?;
+    Ok(hs.finish(finished, exporter, client))
+}
+
+/// After the server's Finished: starts the server's application key, and returns the exporter
+/// secret and the client's application secret, which waits for the client's Finished.
+fn start_application_keys(hs: &Handshake, stage: &Stage) -> Result<(Secret, TrafficSecret), Error> {
+    let main = hs.next_stage(stage, None, "main secret")?;
+    hs.start_traffic(&main, Side::Server, Epoch::Application)?;
+    let client = hs.traffic_secret(&main, Side::Client, Epoch::Application)?;
+    Ok((hs.exporter_secret(&main)?, client))
+}
+
+async fn send_certificate_verify<A: Authentication>(
+    hs: &mut Handshake,
+    proof: A::Proof,
+) -> Result<(), Error> {
+    let scheme = hs.config.protocol.scheme(hs.identity()?.key().algorithm());
+    let scheme = scheme.ok_or(Error::NoCommonAuthentication)?;
+    let signature = A::prove(hs, proof, &hs.transcript_hash()).await?;
+    hs.send(HandshakeType::CERTIFICATE_VERIFY, |body| {
+        body.u16(scheme);
+        body.vector(Prefix::U16, &signature);
+    })
+}
+
+async fn receive_certificate_verify<A: Authentication>(
+    hs: &mut Handshake,
+    peer: &CertifiedKey,
+    check: A::Check,
+) -> Result<(), Error> {
+    let hash = hs.transcript_hash();
+    let message = hs.receive(HandshakeType::CERTIFICATE_VERIFY, |body| {
+        Ok((body.u16()?, body.vector(Prefix::U16)?.to_vec()))
+    });
+    let (scheme, signature) = message.await?;
+    if Some(scheme) != hs.config.protocol.scheme(&peer.algorithm) {
+        return Err(Error::IllegalParameter(
+            "a scheme that does not fit its key",
+        ));
+    }
+    A::check(hs, check, &hash, &signature).await
+}
+
+/// RFC 7924 names a chain by the hash of the Certificate message that would carry it.
+fn chain_fingerprint(chain: &[Vec<u8>]) -> Result<Vec<u8>, Error> {
+    let message = frame(HandshakeType::CERTIFICATE, |body| encode_chain(chain, body))?;
+    Ok(fingerprint(&message))
+}
+
+fn offer_cached_chain(chain: &[Vec<u8>], extensions: &mut Extensions) -> Result<(), Error> {
+    let hash = chain_fingerprint(chain)?;
+    extensions.set(ExtensionType::CACHED_INFO, |body| {
+        body.nested(Prefix::U16, |object| {
+            object.u8(CACHED_CERTIFICATE);
+            object.vector(Prefix::U8, &hash);
+        });
+    })
+}
+
+/// The fingerprint of our chain, if the client has it cached.
+fn find_cached_chain(chain: &[Vec<u8>], offered: &Extensions) -> Result<Option<Vec<u8>>, Error> {
+    let objects = offered.get(ExtensionType::CACHED_INFO, |body| {
+        body.list(Prefix::U16, |object| {
+            Ok((object.u8()?, object.nonempty_vector(Prefix::U8)?))
+        })
+    })?;
+    let Some(objects) = objects else {
+        return Ok(None);
+    };
+    let hash = chain_fingerprint(chain)?;
+    let found = objects.contains(&(CACHED_CERTIFICATE, &hash));
+    Ok(found.then_some(hash))
+}
+
+fn accepts_cached_chain(answered: &Extensions) -> Result<bool, Error> {
+    let types = answered.get(ExtensionType::CACHED_INFO, |body| {
+        body.list(Prefix::U16, Reader::u8)
+    })?;
+    match types.as_deref() {
+        None => Ok(false),
+        Some([CACHED_CERTIFICATE]) => Ok(true),
+        Some(_) => Err(Error::IllegalParameter(
+            "a cached object that was not offered",
+        )),
+    }
+}
+
+async fn receive_cached_certificate(
+    hs: &mut Handshake,
+    server: CertifiedKey,
+) -> Result<CertifiedKey, Error> {
+    let hash = hs.receive(HandshakeType::CERTIFICATE, |body| {
+        Ok(body.nonempty_vector(Prefix::U8)?.to_vec())
+    });
+    if hash.await? != chain_fingerprint(&server.chain)? {
+        return Err(Error::IllegalParameter("the hash of another certificate"));
+    }
+    hs.note_cached_certificate();
+    Ok(server)
+}

@@ -1,0 +1,199 @@
+//! Expensive computations, which a connection hands out instead of running.
+
+use std::any::Any;
+use std::fmt;
+use std::future::poll_fn;
+use std::sync::{Arc, OnceLock, Weak};
+use std::task::Poll;
+
+use crate::{Algorithm, Error, Schedule};
+
+/// Numbers the jobs of one connection, in the order in which its handshake asked for them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct JobId(pub usize);
+
+/// What a job computes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum JobKind {
+    /// An ephemeral key pair.
+    Generate,
+    /// Whether a NIKE public key is safe to use.
+    Validate,
+    /// A NIKE shared secret from a validated key: for CSIDH, one group action.
+    Derive,
+    /// A KEM ciphertext and its secret.
+    Encapsulate,
+    /// The secret in a KEM ciphertext.
+    Decapsulate,
+    /// A handshake signature.
+    Sign,
+    /// Whether a handshake signature is valid.
+    Verify,
+    /// Whether a certificate chain is trusted.
+    VerifyChain,
+}
+
+/// The description of a job.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct JobInfo {
+    /// Its number.
+    pub id: JobId,
+    /// What it computes.
+    pub kind: JobKind,
+    /// What the protocol calls the result, such as `ES`.
+    pub purpose: &'static str,
+    /// The algorithm, unless a certificate chain decides it.
+    pub algorithm: Option<Algorithm>,
+    /// The jobs whose results it reads.
+    pub inputs: Vec<JobId>,
+}
+
+/// Stores a result where the handshake finds it.
+type Delivery = Box<dyn FnOnce() + Send>;
+
+/// One computation, to be run on any thread.
+pub struct Job {
+    info: JobInfo,
+    work: Box<dyn FnOnce() -> Result<Delivery, Error> + Send>,
+    /// Dead once the handshake has dropped every [`Task`] of this job.
+    wanted: Weak<dyn Any + Send + Sync>,
+}
+
+impl Job {
+    /// Its description.
+    pub fn info(&self) -> &JobInfo {
+        &self.info
+    }
+
+    /// Does the work. Give the output to [`Connection::complete_job`](crate::Connection::complete_job).
+    pub fn run(self) -> JobOutput {
+        JobOutput {
+            id: self.info.id,
+            result: (self.work)(),
+            wanted: self.wanted,
+        }
+    }
+}
+
+impl fmt::Debug for Job {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.info.fmt(f)
+    }
+}
+
+/// The result of a [`Job`].
+pub struct JobOutput {
+    id: JobId,
+    result: Result<Delivery, Error>,
+    wanted: Weak<dyn Any + Send + Sync>,
+}
+
+/// The future result of a job. A job whose tasks have all been dropped is not handed out, and a
+/// job that fails ends the connection, so a task has no error.
+pub struct Task<T> {
+    job: Option<JobId>,
+    slot: Arc<OnceLock<T>>,
+}
+
+impl<T> Task<T> {
+    /// A value that needs no job.
+    pub fn ready(value: T) -> Self {
+        Self {
+            job: None,
+            slot: Arc::new(value.into()),
+        }
+    }
+
+    /// Waits for the value.
+    pub async fn wait(&self) -> &T {
+        // No waker is needed: a connection polls its handshake after every input.
+        poll_fn(|_| self.slot.get().map_or(Poll::Pending, Poll::Ready)).await
+    }
+
+    /// The job that makes the value, to be named as an input of another.
+    pub fn job(&self) -> Option<JobId> {
+        self.job
+    }
+
+    /// The value, from inside a job that has this one as an input.
+    pub fn input(&self) -> Result<&T, Error> {
+        let undeclared = Error::Misuse("a job read a task that is not among its inputs");
+        self.slot.get().ok_or(undeclared)
+    }
+}
+
+impl<T> Clone for Task<T> {
+    fn clone(&self) -> Self {
+        Self {
+            job: self.job,
+            slot: Arc::clone(&self.slot),
+        }
+    }
+}
+
+/// The unfinished jobs of one connection.
+#[derive(Default)]
+pub(crate) struct Jobs {
+    created: usize,
+    waiting: Vec<Job>,
+    handed_out: Vec<JobId>,
+}
+
+impl Jobs {
+    pub(crate) fn add<T: Send + Sync + 'static>(
+        &mut self,
+        describe: impl FnOnce(JobId) -> JobInfo,
+        work: impl FnOnce() -> Result<T, Error> + Send + 'static,
+    ) -> Task<T> {
+        let id = JobId(self.created);
+        self.created += 1;
+        let slot = Arc::new(OnceLock::new());
+        let target = Arc::downgrade(&slot);
+        self.waiting.push(Job {
+            info: describe(id),
+            wanted: target.clone(),
+            work: Box::new(move || {
+                let value = work()?;
+                Ok(Box::new(move || {
+                    if let Some(slot) = target.upgrade() {
+                        slot.get_or_init(|| value);
+                    }
+                }))
+            }),
+        });
+        Task {
+            job: Some(id),
+            slot,
+        }
+    }
+
+    /// Hands out the oldest job that the schedule lets start.
+    pub(crate) fn next(&mut self, schedule: Schedule) -> Option<Job> {
+        // Newest first, because dropping a job can leave its inputs unwanted.
+        for index in (0..self.waiting.len()).rev() {
+            if self.waiting[index].wanted.strong_count() == 0 {
+                self.waiting.remove(index);
+            }
+        }
+        if schedule == Schedule::Serial && !self.handed_out.is_empty() {
+            return None;
+        }
+        let unfinished = |id: &JobId| {
+            self.handed_out.contains(id) || self.waiting.iter().any(|job| job.info.id == *id)
+        };
+        let ready = |job: &Job| !job.info.inputs.iter().any(unfinished);
+        let job = self.waiting.remove(self.waiting.iter().position(ready)?);
+        self.handed_out.push(job.info.id);
+        Some(job)
+    }
+
+    pub(crate) fn complete(&mut self, output: JobOutput) -> Result<(), Error> {
+        self.handed_out.retain(|id| *id != output.id);
+        if output.wanted.strong_count() > 0 {
+            output.result?();
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,153 @@
+//! Framing and protection of records (RFC 8446, section 5).
+
+use ring::aead;
+
+use crate::codec::big_endian;
+use crate::{CipherSuite, Epoch, Error, Secret};
+
+pub(crate) const MAX_PLAINTEXT_LEN: usize = 1 << 14;
+const MAX_CIPHERTEXT_LEN: usize = MAX_PLAINTEXT_LEN + 256;
+const HEADER_LEN: usize = 5;
+/// Below the 2^24.5 records that one AES-GCM key may protect.
+const RECORDS_PER_KEY: u64 = 1 << 24;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum ContentType {
+    ChangeCipherSpec = 20,
+    Alert = 21,
+    Handshake = 22,
+    ApplicationData = 23,
+}
+
+impl ContentType {
+    fn decode(byte: u8) -> Result<Self, Error> {
+        match byte {
+            20 => Ok(Self::ChangeCipherSpec),
+            21 => Ok(Self::Alert),
+            22 => Ok(Self::Handshake),
+            23 => Ok(Self::ApplicationData),
+            _ => Err(Error::UnexpectedRecord("a record of unknown type")),
+        }
+    }
+
+    fn header(self, len: usize) -> [u8; HEADER_LEN] {
+        [self as u8, 3, 3, (len >> 8) as u8, len as u8]
+    }
+}
+
+/// The key that protects one direction.
+pub(crate) struct TrafficKey {
+    suite: CipherSuite,
+    epoch: Epoch,
+    secret: Secret,
+    key: aead::LessSafeKey,
+    iv: Secret,
+    sequence: u64,
+}
+
+impl TrafficKey {
+    pub(crate) fn new(suite: CipherSuite, epoch: Epoch, secret: Secret) -> Result<Self, Error> {
+        let key = suite.expand_label(&secret, b"key", &[], suite.aead().key_len())?;
+        let key = aead::UnboundKey::new(suite.aead(), &key)
+            .map_err(|_| Error::Misuse("the key does not fit the cipher"))?;
+        Ok(Self {
+            suite,
+            epoch,
+            key: aead::LessSafeKey::new(key),
+            iv: suite.expand_label(&secret, b"iv", &[], aead::NONCE_LEN)?,
+            secret,
+            sequence: 0,
+        })
+    }
+
+    /// Moves to the key that follows a KeyUpdate.
+    pub(crate) fn update(&mut self) -> Result<(), Error> {
+        let secret = self.suite.derive(&self.secret, "traffic upd", &[])?;
+        *self = Self::new(self.suite, self.epoch, secret)?;
+        Ok(())
+    }
+
+    pub(crate) fn is_worn_out(&self) -> bool {
+        self.sequence >= RECORDS_PER_KEY
+    }
+
+    fn next_nonce(&mut self) -> aead::Nonce {
+        let mut nonce = [0; aead::NONCE_LEN];
+        nonce[4..].copy_from_slice(&self.sequence.to_be_bytes());
+        nonce.iter_mut().zip(&*self.iv).for_each(|(a, b)| *a ^= b);
+        self.sequence += 1;
+        aead::Nonce::assume_unique_for_key(nonce)
+    }
+}
+
+pub(crate) fn epoch_of(key: Option<&TrafficKey>) -> Epoch {
+    key.map_or(Epoch::Plaintext, |key| key.epoch)
+}
+
+/// Frames at most [`MAX_PLAINTEXT_LEN`] bytes, and encrypts them if there is a key.
+pub(crate) fn seal(
+    key: Option<&mut TrafficKey>,
+    content: ContentType,
+    payload: &[u8],
+) -> Result<Vec<u8>, Error> {
+    let Some(key) = key else {
+        return Ok([&content.header(payload.len()), payload].concat());
+    };
+    let header = ContentType::ApplicationData.header(payload.len() + 1 + aead::MAX_TAG_LEN);
+    let mut record = [&header, payload, &[content as u8]].concat();
+    let nonce = key.next_nonce();
+    let tag = key
+        .key
+        .seal_in_place_separate_tag(nonce, aead::Aad::from(header), &mut record[HEADER_LEN..])
+        .map_err(|_| Error::TooLongToSend)?;
+    record.extend_from_slice(tag.as_ref());
+    Ok(record)
+}
+
+#[derive(Debug)]
+pub(crate) struct Record {
+    pub(crate) content: ContentType,
+    pub(crate) payload: Vec<u8>,
+    pub(crate) encrypted: bool,
+    pub(crate) wire_len: usize,
+}
+
+/// Opens the record at the start of `input`, if all of it is there.
+pub(crate) fn open(key: Option<&mut TrafficKey>, input: &[u8]) -> Result<Option<Record>, Error> {
+    let Some((header, rest)) = input.split_first_chunk::<HEADER_LEN>() else {
+        return Ok(None);
+    };
+    let mut content = ContentType::decode(header[0])?;
+    let key = key.filter(|_| content == ContentType::ApplicationData);
+    let encrypted = key.is_some();
+    let len = big_endian(&header[3..]);
+    if len > MAX_CIPHERTEXT_LEN || (!encrypted && len > MAX_PLAINTEXT_LEN) {
+        return Err(Error::RecordOverflow);
+    }
+    let Some(mut payload) = rest.get(..len).map(<[u8]>::to_vec) else {
+        return Ok(None);
+    };
+    if let Some(key) = key {
+        let nonce = key.next_nonce();
+        let inner = key
+            .key
+            .open_in_place(nonce, aead::Aad::from(header), &mut payload)
+            .map_err(|_| Error::BadRecordMac)?;
+        if inner.len() > MAX_PLAINTEXT_LEN + 1 {
+            return Err(Error::RecordOverflow);
+        }
+        let end = inner.iter().rposition(|&byte| byte != 0);
+        let end = end.ok_or(Error::UnexpectedRecord("a record of padding alone"))?;
+        content = ContentType::decode(inner[end])?;
+        payload.truncate(end);
+    }
+    Ok(Some(Record {
+        content,
+        payload,
+        encrypted,
+        wire_len: HEADER_LEN + len,
+    }))
+}
+
+#[cfg(test)]
+mod tests;

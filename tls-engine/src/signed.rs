@@ -1,0 +1,85 @@
+use crate::handshake::{Authentication, Flow, Handshake, KeyExchange, Task, tls13};
+use crate::{Algorithm, AlgorithmKind, CertifiedKey, Error, JobKind, KeyPair, Protocol, Side};
+
+/// TLS 1.3 as in RFC 8446: CertificateVerify holds a signature.
+#[derive(Clone, Copy, Debug)]
+pub struct SignedTls;
+
+impl Protocol for SignedTls {
+    fn name(&self) -> &'static str {
+        "tls"
+    }
+
+    fn scheme(&self, key: &Algorithm) -> Option<u16> {
+        let scheme = key.identifiers().verify_scheme;
+        scheme.filter(|_| key.kind() == AlgorithmKind::Signature)
+    }
+
+    fn client(&self, handshake: Handshake) -> Flow {
+        Box::pin(tls13::client::<BySignature>(handshake))
+    }
+
+    fn server(&self, handshake: Handshake) -> Flow {
+        Box::pin(tls13::server::<BySignature>(handshake))
+    }
+}
+
+struct BySignature;
+
+const PURPOSE: &str = "CertificateVerify";
+
+impl Authentication for BySignature {
+    type Proof = KeyPair;
+    type Check = (Algorithm, Vec<u8>);
+
+    fn begin_proof(_: &Handshake, key: &KeyPair, _: &mut KeyExchange) -> Result<KeyPair, Error> {
+        Ok(key.clone())
+    }
+
+    async fn prove(hs: &Handshake, key: KeyPair, hash: &[u8]) -> Result<Vec<u8>, Error> {
+        let content = signed_content(hs.side(), hash);
+        let algorithm = key.algorithm().clone();
+        let work = move || Ok(key.sign(&content)?);
+        let task = hs.spawn(JobKind::Sign, PURPOSE, Some(&algorithm), &[], work);
+        let signature = task.wait().await.clone();
+        hs.count_auth_bytes(&signature);
+        Ok(signature)
+    }
+
+    fn begin_check(
+        _: &Handshake,
+        peer: &CertifiedKey,
+        _: &Algorithm,
+        _: Option<&Task<KeyPair>>,
+    ) -> Result<Self::Check, Error> {
+        Ok((peer.algorithm.clone(), peer.public.clone()))
+    }
+
+    async fn check(
+        hs: &Handshake,
+        (algorithm, public): Self::Check,
+        hash: &[u8],
+        signature: &[u8],
+    ) -> Result<(), Error> {
+        hs.count_auth_bytes(signature);
+        let content = signed_content(hs.side().peer(), hash);
+        let (verifier, signature) = (algorithm.clone(), signature.to_vec());
+        let work = move || {
+            Ok(verifier
+                .as_signature()?
+                .verify(&public, &content, &signature))
+        };
+        let valid = hs.spawn(JobKind::Verify, PURPOSE, Some(&algorithm), &[], work);
+        valid
+            .wait()
+            .await
+            .then_some(())
+            .ok_or(Error::BadCertificateVerify)
+    }
+}
+
+/// RFC 8446, section 4.4.3.
+fn signed_content(signer: Side, hash: &[u8]) -> Vec<u8> {
+    let context = format!("TLS 1.3, {signer} CertificateVerify\0");
+    [&[b' '; 64], context.as_bytes(), hash].concat()
+}

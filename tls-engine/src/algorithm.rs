@@ -13,6 +13,11 @@ pub trait Nike: Send + Sync + 'static {
         Ok(())
     }
 
+    /// Which of several implementations it runs on, for the record of an experiment.
+    fn backend(&self) -> Option<String> {
+        None
+    }
+
     /// The length of every public key.
     fn public_key_len(&self) -> usize;
 
@@ -198,6 +203,11 @@ impl Algorithm {
     /// See [`Nike::prepare`].
     pub fn prepare(&self) -> Result<(), CryptoError> {
         self.as_nike().map_or(Ok(()), Nike::prepare)
+    }
+
+    /// See [`Nike::backend`].
+    pub fn backend(&self) -> Option<String> {
+        self.as_nike().ok()?.backend()
     }
 
     /// Makes a key pair.

@@ -64,6 +64,10 @@ impl Nike for NikePair {
         self.parts.iter().try_for_each(Algorithm::prepare)
     }
 
+    fn backend(&self) -> Option<String> {
+        self.parts.iter().find_map(Algorithm::backend)
+    }
+
     fn public_key_len(&self) -> usize {
         self.public_key_lens.iter().sum()
     }

@@ -1,7 +1,12 @@
 //! Whole handshakes of every protocol. One binary, because linking dominates the build.
 
 mod flows;
+mod kemtls_keys;
+mod properties;
 mod refusals;
 mod rustls_interop;
+mod schedules;
+mod second_optls;
 mod streams;
 mod support;
+mod tampering;

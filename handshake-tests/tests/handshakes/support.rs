@@ -40,3 +40,23 @@ pub fn sent(log: &EventLog) -> Vec<MessageEvent> {
     });
     messages.collect()
 }
+
+/// HMAC-SHA-256, which is also HKDF-Extract.
+pub fn hmac(key: &[u8], message: &[u8]) -> Vec<u8> {
+    let key = ring::hmac::Key::new(ring::hmac::HMAC_SHA256, key);
+    ring::hmac::sign(&key, message).as_ref().to_vec()
+}
+
+/// HKDF-Expand-Label to 32 bytes, written out from RFC 8446 so as to share nothing with the engine.
+pub fn expand_label(secret: &[u8], label: &str, context: &[u8]) -> Vec<u8> {
+    let label = format!("tls13 {label}");
+    let head = [0, 32, label.len() as u8];
+    let info = [
+        &head,
+        label.as_bytes(),
+        &[context.len() as u8],
+        context,
+        &[1],
+    ];
+    hmac(secret, &info.concat())
+}

@@ -1,0 +1,194 @@
+//! Our signed TLS against OpenSSL's `s_server` and `s_client` on loopback, for
+//! `scripts/check-openssl`. Each makes its own certificates and verifies the other's.
+
+use std::io::{BufRead, BufReader, Write};
+use std::path::PathBuf;
+use std::process::{Child, ChildStdout, Command, Stdio};
+use std::sync::Arc;
+use std::time::Duration;
+use std::{env, fs};
+
+use handshake_tests::algorithm;
+use suites::{Authority, Roots, Verifier, pem};
+use tempfile::TempDir;
+use tls_engine::{CipherSuite, Config, Driver, Side, SignedTls, Stream, Workers};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::{TcpListener, TcpStream};
+
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+/// Our names and OpenSSL's for a key exchange and for a signature algorithm.
+const CASES: [[&str; 4]; 5] = [
+    ["mlkem512", "MLKEM512", "mldsa44", "ML-DSA-44"],
+    ["mlkem768", "MLKEM768", "mldsa65", "ML-DSA-65"],
+    ["mlkem1024", "MLKEM1024", "mldsa87", "ML-DSA-87"],
+    [
+        "x25519mlkem768",
+        "X25519MLKEM768",
+        "ecdsa-p256",
+        "EC -pkeyopt ec_paramgen_curve:P-256",
+    ],
+    ["x25519", "X25519", "ed25519", "ED25519"],
+];
+
+const COMMON: &str = "-tls1_3 -cert leaf.pem -key leaf.key -CAfile ours.pem -no-CApath -no-CAstore \
+                      -verify_return_error -keymatexport EXPERIMENTAL -keymatexportlen 32";
+
+struct OpenSsl {
+    program: PathBuf,
+    folder: TempDir,
+}
+
+impl OpenSsl {
+    fn command(&self, arguments: &str) -> Command {
+        let mut command = Command::new(&self.program);
+        command
+            .args(arguments.split_whitespace())
+            .current_dir(&self.folder);
+        command
+    }
+
+    /// Makes a root and a leaf, and returns the root.
+    fn certify(&self, key_type: &str) -> Result<Roots> {
+        let root = "-keyout root.key -out root.pem -subj /CN=OpenSSL \
+                    -addext basicConstraints=critical,CA:true";
+        let leaf = "-keyout leaf.key -out leaf.pem -subj /CN=localhost -CA root.pem -CAkey root.key \
+                    -addext subjectAltName=DNS:localhost";
+        for fields in [root, leaf] {
+            let request = format!("req -config /dev/null -x509 -noenc -newkey {key_type} {fields}");
+            let output = self.command(&request).output()?;
+            if !output.status.success() {
+                return Err(String::from_utf8_lossy(&output.stderr).into());
+            }
+        }
+        let root = fs::read_to_string(self.folder.path().join("root.pem"))?;
+        Ok(Roots::new(pem::decode_chain(&root)?)?)
+    }
+
+    fn start(&self, arguments: &str) -> Result<Peer> {
+        let mut command = self.command(&format!("{arguments} {COMMON}"));
+        let mut child = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()?;
+        let output = BufReader::new(child.stdout.take().ok_or("no output")?);
+        Ok(Peer { child, output })
+    }
+}
+
+struct Peer {
+    child: Child,
+    output: BufReader<ChildStdout>,
+}
+
+impl Peer {
+    /// Skips its output up to a line that starts with `prefix`, and returns the rest of that line.
+    fn line_after(&mut self, prefix: &str) -> Result<String> {
+        for line in (&mut self.output).lines() {
+            if let Some(rest) = line?.trim().strip_prefix(prefix) {
+                return Ok(rest.trim().to_owned());
+            }
+        }
+        Err(format!("OpenSSL never printed {prefix:?}").into())
+    }
+
+    /// Compares exported secrets, and sends a line each way across a KeyUpdate.
+    async fn converse(&mut self, mut stream: Stream<TcpStream>) -> Result<()> {
+        stream.update_keys(true)?;
+        stream.write_all(b"from the engine\n").await?;
+        stream.flush().await?;
+        let exported = stream.connection().export(b"EXPERIMENTAL", b"", 32)?;
+        assert_eq!(
+            self.line_after("Keying material:")?,
+            hex::encode_upper(&*exported)
+        );
+        self.line_after("from the engine")?;
+
+        let (message, mut received) = (b"from OpenSSL\n", [0; 13]);
+        self.child
+            .stdin
+            .as_mut()
+            .ok_or("no input")?
+            .write_all(message)?;
+        stream.read_exact(&mut received).await?;
+        assert_eq!(&received, message);
+        assert!(stream.connection().peer().is_some());
+        Ok(stream.shutdown().await?)
+    }
+}
+
+impl Drop for Peer {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
+
+/// Mutually authenticated. With `retry`, the client's first share is one that the server lacks.
+async fn handshake(
+    openssl: &OpenSsl,
+    mut config: Config,
+    side: Side,
+    group: &str,
+    retry: bool,
+) -> Result<()> {
+    let driver = Driver::new(Workers::new(1)?).handshake_timeout(Duration::from_secs(60));
+    if side == Side::Client {
+        if retry {
+            config.groups.insert(0, algorithm("x25519+x25519"));
+        }
+        let server = format!("s_server -accept 127.0.0.1:0 -naccept 1 -Verify 1 -groups {group}");
+        let mut peer = openssl.start(&server)?;
+        let socket = TcpStream::connect(peer.line_after("ACCEPT")?);
+        let stream = driver
+            .connect(Arc::new(config), "localhost", socket)
+            .await?;
+        return peer.converse(stream).await;
+    }
+    let listener = TcpListener::bind("127.0.0.1:0").await?;
+    let (address, first) = (listener.local_addr()?, if retry { "P-384:" } else { "" });
+    let mut peer = openssl.start(&format!(
+        "s_client -connect {address} -servername localhost -verify_hostname localhost \
+         -groups {first}{group}"
+    ))?;
+    let stream = driver
+        .accept(Arc::new(config), listener.accept().await?.0)
+        .await?;
+    assert_eq!(
+        stream.connection().server_name().as_deref(),
+        Some("localhost")
+    );
+    peer.converse(stream).await
+}
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> Result<()> {
+    let program = env::args_os()
+        .nth(1)
+        .ok_or("usage: openssl_interop OPENSSL")?;
+    let openssl = OpenSsl {
+        program: fs::canonicalize(program)?,
+        folder: TempDir::new()?,
+    };
+    for [kex, group, auth, key_type] in CASES {
+        let key = algorithm(auth);
+        let authority = Authority::root("Engine", &key)?;
+        let trusted = pem::encode_chain(authority.chain());
+        fs::write(openssl.folder.path().join("ours.pem"), trusted)?;
+        let identity = authority
+            .intermediate("Issuer", &key)?
+            .issue(&["localhost"], key.generate()?)?;
+        let mut config = Config::server(SignedTls, algorithm(kex), identity);
+        config.verifier = Some(Verifier::new(&openssl.certify(key_type)?, &[key]));
+
+        for (&suite, retry) in CipherSuite::ALL.iter().zip([false, true, false]) {
+            config.cipher_suites = vec![suite];
+            for side in [Side::Client, Side::Server] {
+                println!("{kex} {auth} {suite:?} retry={retry}, the engine as {side}");
+                handshake(&openssl, config.clone(), side, group, retry).await?;
+            }
+        }
+    }
+    println!("all agreed");
+    Ok(())
+}

@@ -32,7 +32,7 @@ const CASES: [[&str; 4]; 5] = [
 ];
 
 const COMMON: &str = "-tls1_3 -cert leaf.pem -key leaf.key -CAfile ours.pem -no-CApath -no-CAstore \
-                      -verify_return_error -keymatexport EXPERIMENTAL -keymatexportlen 32";
+                      -verify_return_error -verify_quiet -keymatexport EXPERIMENTAL -keymatexportlen 32";
 
 struct OpenSsl {
     program: PathBuf,

@@ -38,6 +38,10 @@ impl Inbound {
         self.unopened.len()
     }
 
+    pub(crate) fn is_drained(&self) -> bool {
+        self.unopened.is_empty() && self.fragments.is_empty()
+    }
+
     /// Tolerates the one ChangeCipherSpec of RFC 8446, appendix D.4.
     pub(crate) fn allow_change_cipher_spec(&mut self) {
         self.change_cipher_spec_allowed = true;

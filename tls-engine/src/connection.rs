@@ -351,9 +351,11 @@ impl Connection {
         if shared.awaiting_peer || self.config.schedule == Schedule::Pipelined {
             shared.outbound.flush()?;
         }
-        // A peer that ends its stream after its last flight still deserves our jobs. One that ends
-        // it after its hello has left.
-        if self.input_ended && (shared.awaiting_peer || !shared.past_hellos) {
+        // Jobs go on for a peer that has ended its stream only if its Finished may be among the
+        // unread input.
+        let may_finish =
+            shared.past_hellos && !shared.awaiting_peer && !shared.inbound.is_drained();
+        if self.input_ended && !may_finish {
             return Err(match shared.next(&self.config) {
                 Err(alert @ Error::AlertReceived(_)) => alert,
                 _ => Error::PeerClosed,

@@ -2,6 +2,7 @@
 
 mod flows;
 mod kemtls_keys;
+mod negotiation;
 mod properties;
 mod refusals;
 mod rustls_interop;

@@ -41,12 +41,14 @@ impl Session {
                 Err(error) => self.connection.abort(error),
             }
         }
-        if let Some(deadline) = &mut self.deadline
-            && !self.connection.is_established()
-            && deadline.as_mut().poll(cx).is_ready()
-        {
+        if !self.connection.is_established() && self.is_overdue(cx) {
             self.connection.abort(Error::Timeout);
         }
+    }
+
+    pub(super) fn is_overdue(&mut self, cx: &mut Context<'_>) -> bool {
+        let deadline = self.deadline.as_mut();
+        deadline.is_some_and(|deadline| deadline.as_mut().poll(cx).is_ready())
     }
 
     /// Sends ready jobs to the workers.

@@ -50,7 +50,12 @@ impl<IO: AsyncRead + AsyncWrite + Unpin> Stream<IO> {
         };
         poll_fn(|cx| {
             ready!(stream.poll_handshake(cx, Connection::is_writable, true))?;
-            stream.poll_send(cx)
+            let sent = stream.poll_send(cx);
+            if sent.is_pending() && stream.session.is_overdue(cx) {
+                stream.session.connection.abort(Error::Timeout);
+                stream.check(cx)?;
+            }
+            sent
         })
         .await?;
         Ok(stream)
@@ -99,6 +104,7 @@ impl<IO: AsyncRead + AsyncWrite + Unpin> Stream<IO> {
     /// Returns the connection's error, if it has one, having tried once to send its alert.
     fn check(&mut self, cx: &mut Context<'_>) -> Result<(), Error> {
         let result = self.session.check();
+        // This also records the failure.
         if result.is_err() && self.collect_output() {
             let _ = self.poll_send(cx);
         }

@@ -1,0 +1,139 @@
+//! Single connections, fed by hand with what no well-behaved peer of ours would send.
+
+use std::sync::Arc;
+
+use handshake_tests::Pair;
+use ring::digest::{SHA256, digest};
+use tls_engine::{Connection, Error};
+
+/// Runs every job, and returns what the connection sends.
+fn work(connection: &mut Connection) -> Vec<u8> {
+    while let Some(job) = connection.poll_job() {
+        connection.complete_job(job.run());
+    }
+    connection.poll_transmit().unwrap_or_default()
+}
+
+fn connect(pair: &Pair) -> (Connection, Connection) {
+    let client = Connection::client(Arc::new(pair.client.clone()), "localhost").unwrap();
+    (
+        client,
+        Connection::server(Arc::new(pair.server.clone())).unwrap(),
+    )
+}
+
+/// A record with a HelloRetryRequest that has `extensions` after supported_versions.
+fn retry_request(suite: u8, extensions: &[u8]) -> Vec<u8> {
+    let len = extensions.len() as u8;
+    let headers = [22, 3, 3, 0, 50 + len, 2, 0, 0, 46 + len, 3, 3];
+    let fields = [0, 0x13, suite, 0, 0, 6 + len, 0, 43, 0, 2, 3, 4];
+    let random = digest(&SHA256, b"HelloRetryRequest");
+    [&headers, random.as_ref(), &fields, extensions].concat()
+}
+
+const COOKIE: &[u8] = &[0, 44, 0, 5, 0, 3, 7, 8, 9];
+const WANT_X25519: &[u8] = &[0, 51, 0, 2, 0, 0x1d];
+
+#[test]
+fn a_cookie_is_echoed_in_an_otherwise_equal_hello() {
+    let (mut client, _) = connect(&Pair::tls());
+    let first = work(&mut client);
+    client.receive(&retry_request(1, COOKIE));
+    let second = work(&mut client);
+    // The lengths come before offset 9, and of the extensions at 54.
+    assert_eq!(second[9..54], first[9..54]);
+    assert_eq!(second[56..], [&first[56..], COOKIE].concat());
+
+    client.receive(&retry_request(1, COOKIE));
+    assert_eq!(client.error().map(Error::name), Some("unexpected_message"));
+}
+
+#[test]
+fn a_retry_that_cannot_be_followed_is_refused() {
+    let cases = [
+        (retry_request(1, &[]), "illegal_parameter"),
+        (retry_request(1, WANT_X25519), "illegal_parameter"),
+        (
+            retry_request(1, &[0, 51, 0, 2, 0, 0x17]),
+            "illegal_parameter",
+        ),
+        (retry_request(9, COOKIE), "illegal_parameter"),
+        (retry_request(1, &[0, 16, 0, 0]), "unsolicited_extension"),
+    ];
+    for (request, name) in cases {
+        let (mut client, _) = connect(&Pair::tls());
+        work(&mut client);
+        client.receive(&request);
+        assert_eq!(client.error().map(Error::name), Some(name));
+    }
+}
+
+#[test]
+fn a_client_that_ignores_the_retry_is_refused() {
+    let (mut client, mut server) = connect(&Pair::tls().retried());
+    let hello = work(&mut client);
+    server.receive(&hello);
+    assert!(
+        work(&mut server)
+            .windows(6)
+            .any(|bytes| bytes == WANT_X25519)
+    );
+    server.receive(&hello);
+    assert_eq!(server.error().map(Error::name), Some("illegal_parameter"));
+}
+
+/// A KEMTLS server, and its client's second flight with a request and close_notify.
+fn before_the_last_flight() -> (Connection, Vec<u8>) {
+    let (mut client, mut server) = connect(&Pair::kemtls());
+    server.receive(&work(&mut client));
+    client.receive(&work(&mut server));
+    let flight = work(&mut client);
+    client.write(b"request").unwrap();
+    client.close().unwrap();
+    (server, [flight, work(&mut client)].concat())
+}
+
+#[test]
+fn a_client_that_half_closes_after_its_finished_is_served() {
+    let (mut server, flight) = before_the_last_flight();
+    server.receive(&flight);
+    server.receive_end();
+    work(&mut server);
+    assert_eq!(server.read(&mut [0; 16]), Ok(Some(7)));
+    assert_eq!(server.read(&mut [0; 16]), Ok(Some(0)));
+    assert_eq!(server.write(b"response"), Ok(()));
+}
+
+#[test]
+fn a_client_that_leaves_before_its_finished_gets_no_more_work() {
+    let (mut server, flight) = before_the_last_flight();
+    let first_record = 5 + usize::from(u16::from_be_bytes([flight[3], flight[4]]));
+    server.receive(&flight[..first_record]);
+    server.receive_end();
+    assert_eq!(server.error(), Some(&Error::PeerClosed));
+    assert!(server.poll_job().is_none());
+}
+
+#[test]
+fn nothing_is_written_or_exported_too_early() {
+    let (mut client, mut server) = connect(&Pair::optls());
+    server.receive(&work(&mut client));
+    work(&mut server);
+    for mut connection in [client, server] {
+        assert!(matches!(connection.write(b"early"), Err(Error::Misuse(_))));
+        assert!(connection.export(b"label", b"", 32).is_err());
+        assert_eq!(connection.poll_transmit(), None);
+    }
+}
+
+#[test]
+fn input_is_refused_once_it_piles_up_behind_a_job() {
+    let (mut client, mut server) = connect(&Pair::optls());
+    server.receive(&work(&mut client));
+    let mut accepted = 0;
+    while server.wants_input() && accepted < 1 << 20 {
+        server.receive(&[23; 1024]);
+        accepted += 1024;
+    }
+    assert_eq!((accepted, server.error()), (32 * 1024, None));
+}

@@ -1,0 +1,66 @@
+/* The state of one call: its workspace, its batch of products and its randomness. */
+#ifndef CSIDH_CONTEXT_H
+#define CSIDH_CONTEXT_H
+
+#include "base/secret.h"
+#include "csidh.h"
+
+/* A field element. Only its back end knows the layout. */
+typedef struct csidh_element fe;
+
+/* (a - a_less) * (b - b_less), where either of the subtrahends may be NULL. */
+typedef struct {
+    const fe *a, *a_less, *b, *b_less;
+} csidh_term;
+
+/* result = the sum of the terms, reduced once. A square has one term, with a == b. */
+typedef struct {
+    fe *result;
+    csidh_term *terms;
+    uint32_t length;
+    bool square;
+} csidh_sum;
+
+enum { CSIDH_MAX_SUMS = 128, CSIDH_MAX_TERMS = 32, CSIDH_TERM_POOL = 1024 };
+
+typedef struct {
+    csidh_call *call;
+    const csidh_plan *plan;
+    const csidh_field *field;
+    csidh_counters *counters;
+    size_t stride; /* bytes from one element to the next */
+    const fe *zero, *one;
+    void *kernel_scratch;
+    uint8_t *top, *high_water, *end;
+    bool randomness_failed;
+    size_t sum_count, term_count;
+    csidh_sum sums[CSIDH_MAX_SUMS];
+    csidh_term terms[CSIDH_TERM_POOL];
+} csidh_context;
+
+/* The context lives at the start of the workspace. Leaving wipes all that was used. */
+csidh_context *csidh_enter(csidh_call *call);
+csidh_status csidh_leave(csidh_context *ctx, csidh_status status);
+
+/* The workspace is a stack: note its top, allocate, and release back to the note. */
+typedef uint8_t *csidh_mark;
+static inline csidh_mark workspace_mark(const csidh_context *ctx) { return ctx->top; }
+static inline void workspace_release(csidh_context *ctx, csidh_mark mark) { ctx->top = mark; }
+
+static inline void *workspace_take(csidh_context *ctx, size_t bytes) {
+    uint8_t *start = ctx->top;
+    bytes = (bytes + 31) & ~(size_t)31;
+    /* Only a mistake in csidh_workspace_bytes leads here; no input does. */
+    if (bytes > (size_t)(ctx->end - start)) __builtin_trap();
+    ctx->top += bytes;
+    if (ctx->top > ctx->high_water) ctx->high_water = ctx->top;
+    return start;
+}
+#define WORKSPACE_ARRAY(ctx, type, count) ((type *)workspace_take(ctx, sizeof(type) * (count)))
+
+/* A failure gives zeros and sets randomness_failed, which every loop that draws must heed. */
+void csidh_random(csidh_context *ctx, void *buffer, size_t length);
+/* Uniform below the public, nonzero `limit`. */
+void csidh_random_below(csidh_context *ctx, uint64_t *value, const uint64_t *limit, size_t limbs);
+
+#endif

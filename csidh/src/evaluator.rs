@@ -1,0 +1,191 @@
+use csidh_sys::{CSIDH_MAX_LIMBS, csidh_check, csidh_public};
+use num_bigint::BigUint;
+use zeroize::Zeroizing;
+
+use crate::encoding::{Limbs, bytes_from_limbs};
+use crate::ffi::{Core, Random, mark_public};
+use crate::keys::decode_public;
+use crate::{
+    Counters, Error, KeyFault, Parameters, PublicKey, Result, Scheme, SecretKey, SharedSecret,
+};
+
+/// Runs a scheme's operations, and adds up their work.
+///
+/// ```
+/// let scheme = csidh::Scheme::named("ctidh-512")?;
+/// let mut evaluator = scheme.evaluator();
+/// let secret = evaluator.generate_secret_key()?;
+/// evaluator.public_key(&secret)?;
+/// assert_eq!(evaluator.take_counters().isogenies, 208);
+/// # Ok::<(), csidh::Error>(())
+/// ```
+pub struct Evaluator<'r> {
+    scheme: Scheme,
+    random: Box<Random<'r>>,
+    counters: Counters,
+}
+
+impl Evaluator<'_> {
+    pub(crate) fn new(scheme: &Scheme) -> Self {
+        let random = Box::new(|buffer: &mut [u8]| getrandom::fill(buffer).is_ok());
+        Self {
+            scheme: scheme.clone(),
+            random,
+            counters: Counters::default(),
+        }
+    }
+
+    /// Replaces the operating system's randomness. `fill` returns false if it fails, and must not
+    /// panic. Keys, constant time and validation all need it to be unpredictable.
+    pub fn with_randomness<'r>(self, fill: impl FnMut(&mut [u8]) -> bool + 'r) -> Evaluator<'r> {
+        Evaluator {
+            scheme: self.scheme,
+            random: Box::new(fill),
+            counters: self.counters,
+        }
+    }
+
+    /// The work since the last call.
+    pub fn take_counters(&mut self) -> Counters {
+        std::mem::take(&mut self.counters)
+    }
+
+    /// As [`Scheme::generate_secret_key`].
+    pub fn generate_secret_key(&mut self) -> Result<SecretKey> {
+        let mut exponents = Zeroizing::new(vec![0; self.parameters().usable_primes().len()]);
+        self.core().sample_key(&mut exponents)?;
+        Ok(SecretKey {
+            scheme: self.scheme.clone(),
+            exponents,
+        })
+    }
+
+    /// As [`SecretKey::public_key`].
+    pub fn public_key(&mut self, secret: &SecretKey) -> Result<PublicKey> {
+        let mut key = csidh_public {
+            a: *self.act(secret, &self.base_curve())?,
+            x: [0; 2],
+        };
+        mark_public(&key.a); // it is the public key
+        if self.parameters().is_deterministic() {
+            self.core().find_points_var(&mut key)?;
+        }
+        Ok(PublicKey::encode(self.parameters(), &key))
+    }
+
+    /// As [`Scheme::validate`]. Where that is quicker it tests a random point, which lets an
+    /// ordinary curve pass with probability under 5 / sqrt(p), and under 2^-128.
+    pub fn validate(&mut self, bytes: &[u8]) -> Result<PublicKey> {
+        self.check_key(bytes, csidh_check::CheckCurve)
+    }
+
+    /// Validates by a proof of the group's order, which draws no randomness and cannot err.
+    pub fn validate_by_proof(&mut self, bytes: &[u8]) -> Result<PublicKey> {
+        self.check_key(bytes, csidh_check::ProveCurve)
+    }
+
+    /// As [`SecretKey::derive`].
+    pub fn derive(&mut self, secret: &SecretKey, peer: &PublicKey) -> Result<SharedSecret> {
+        self.require_own(&peer.parameters)?;
+        self.shared_curve(secret, &decode_public(self.parameters(), peer.as_bytes()))
+    }
+
+    /// The group action on any valid curve, the base curve included. `curve` is a coefficient
+    /// alone, encoded like a shared secret; a deterministic scheme searches for its points.
+    pub fn act_on_curve(&mut self, secret: &SecretKey, curve: &[u8]) -> Result<SharedSecret> {
+        let mut from = self.decode(curve, self.parameters().shared_secret_len())?;
+        if is_base_curve(&from) {
+            return self.shared_curve(secret, &self.base_curve());
+        }
+        self.core().validate_var(&from, csidh_check::CheckCurve)?;
+        if self.parameters().is_deterministic() {
+            self.core().find_points_var(&mut from)?;
+        }
+        self.shared_curve(secret, &from)
+    }
+
+    pub(crate) fn check_base_points(&mut self) -> Result<()> {
+        let base = self.base_curve();
+        self.core().validate_var(&base, csidh_check::CheckPoints)
+    }
+
+    pub(crate) fn core(&mut self) -> Core<'_> {
+        Core {
+            plan: self.scheme.plan(),
+            random: &mut *self.random,
+            counters: &mut self.counters,
+        }
+    }
+
+    pub(crate) fn parameters(&self) -> &Parameters {
+        self.scheme.parameters()
+    }
+
+    fn require_own(&self, parameters: &Parameters) -> Result<()> {
+        self.parameters()
+            .has_keys_of(parameters)
+            .then_some(())
+            .ok_or(Error::SchemeMismatch)
+    }
+
+    pub(crate) fn base_curve(&self) -> csidh_public {
+        let x = self
+            .parameters()
+            .description()
+            .base_points
+            .unwrap_or_default();
+        csidh_public {
+            a: [0; CSIDH_MAX_LIMBS],
+            x,
+        }
+    }
+
+    fn act(&mut self, secret: &SecretKey, from: &csidh_public) -> Result<Zeroizing<Limbs>> {
+        self.require_own(secret.scheme.parameters())?;
+        let mut result = Zeroizing::new([0; CSIDH_MAX_LIMBS]);
+        self.core().act(&mut result, from, &secret.exponents)?;
+        Ok(result)
+    }
+
+    fn shared_curve(&mut self, secret: &SecretKey, from: &csidh_public) -> Result<SharedSecret> {
+        let length = self.parameters().shared_secret_len();
+        Ok(SharedSecret(Zeroizing::new(bytes_from_limbs(
+            &*self.act(secret, from)?,
+            length,
+        ))))
+    }
+
+    pub(crate) fn decode(&self, bytes: &[u8], expected: usize) -> Result<csidh_public> {
+        let parameters = self.parameters();
+        if bytes.len() != expected {
+            return Err(KeyFault::Length {
+                expected,
+                found: bytes.len(),
+            }
+            .into());
+        }
+        if BigUint::from_bytes_le(&bytes[..parameters.shared_secret_len()]) >= *parameters.p() {
+            return Err(KeyFault::NotReduced.into());
+        }
+        Ok(decode_public(parameters, bytes))
+    }
+
+    fn check_key(&mut self, bytes: &[u8], without_points: csidh_check) -> Result<PublicKey> {
+        let key = self.decode(bytes, self.parameters().public_key_len())?;
+        if is_base_curve(&key) {
+            return Err(KeyFault::BaseCurve.into());
+        }
+        let has_points = self.parameters().is_deterministic();
+        let check = if has_points {
+            csidh_check::CheckPoints
+        } else {
+            without_points
+        };
+        self.core().validate_var(&key, check)?;
+        Ok(PublicKey::encode(self.parameters(), &key))
+    }
+}
+
+fn is_base_curve(key: &csidh_public) -> bool {
+    key.a.iter().all(|&limb| limb == 0)
+}

@@ -1,0 +1,113 @@
+use std::fmt;
+
+use csidh_sys::csidh_public;
+use zeroize::Zeroizing;
+
+use crate::encoding::{bytes_from_limbs, limbs_from_bytes};
+use crate::{Parameters, Result, Scheme};
+
+/// A secret key. It can be used any number of times, and is wiped when dropped.
+#[derive(Clone)]
+pub struct SecretKey {
+    pub(crate) scheme: Scheme,
+    /// For the primes after `skip`.
+    pub(crate) exponents: Zeroizing<Vec<i8>>,
+}
+
+impl SecretKey {
+    /// Computes the public key: one group action, and for a deterministic scheme a search for points.
+    pub fn public_key(&self) -> Result<PublicKey> {
+        self.scheme.evaluator().public_key(self)
+    }
+
+    /// Computes the shared secret: one group action.
+    pub fn derive(&self, peer: &PublicKey) -> Result<SharedSecret> {
+        self.scheme.evaluator().derive(self, peer)
+    }
+
+    /// One signed byte for each of [`Parameters::small_primes`].
+    pub fn to_bytes(&self) -> Zeroizing<Vec<u8>> {
+        let skipped = std::iter::repeat_n(0, self.scheme.parameters().skip());
+        Zeroizing::new(
+            skipped
+                .chain(self.exponents.iter().map(|&e| e as u8))
+                .collect(),
+        )
+    }
+
+    /// The scheme that the key belongs to.
+    pub fn scheme(&self) -> &Scheme {
+        &self.scheme
+    }
+}
+
+impl fmt::Debug for SecretKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "SecretKey({:?})", self.scheme)
+    }
+}
+
+/// A public key that is known to be valid: it passed validation, or was computed here.
+#[derive(Clone)]
+pub struct PublicKey {
+    pub(crate) parameters: Parameters,
+    bytes: Vec<u8>,
+}
+
+impl PublicKey {
+    /// The encoding: A in little-endian, then for a deterministic scheme two little-endian u16.
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    pub(crate) fn encode(parameters: &Parameters, key: &csidh_public) -> Self {
+        let mut bytes = bytes_from_limbs(&key.a, parameters.shared_secret_len());
+        if parameters.is_deterministic() {
+            bytes.extend(key.x.iter().flat_map(|x| x.to_le_bytes()));
+        }
+        Self {
+            parameters: parameters.clone(),
+            bytes,
+        }
+    }
+}
+
+/// Requires at least a curve's length.
+pub(crate) fn decode_public(parameters: &Parameters, bytes: &[u8]) -> csidh_public {
+    let (curve, points) = bytes.split_at(parameters.shared_secret_len());
+    let x = match *points {
+        [a, b, c, d] => [u16::from_le_bytes([a, b]), u16::from_le_bytes([c, d])],
+        _ => [0; 2],
+    };
+    csidh_public {
+        a: limbs_from_bytes(curve),
+        x,
+    }
+}
+
+impl fmt::Debug for PublicKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "PublicKey({}, ", self.parameters.name())?;
+        self.bytes
+            .iter()
+            .try_for_each(|byte| write!(f, "{byte:02x}"))?;
+        f.write_str(")")
+    }
+}
+
+/// The coefficient of the shared curve. It is not uniform, so it needs a KDF. It is wiped when dropped.
+#[derive(Clone)]
+pub struct SharedSecret(pub(crate) Zeroizing<Vec<u8>>);
+
+impl SharedSecret {
+    /// The coefficient in little-endian.
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+impl fmt::Debug for SharedSecret {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("SharedSecret")
+    }
+}

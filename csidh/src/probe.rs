@@ -1,0 +1,141 @@
+//! Single layers of the core, for this project's tests and benchmarks. Not a stable interface.
+
+use csidh_sys::{CSIDH_MAX_LIMBS, CSIDH_SHAPES};
+pub use num_bigint::BigUint;
+
+use crate::encoding::{Limbs, bytes_from_limbs, limbs_from_integer};
+use crate::plan::work::Prices;
+use crate::plan::{Blueprint, isogeny};
+use crate::{Counters, Result, Scheme, ffi};
+
+fn integer(limbs: &Limbs) -> BigUint {
+    ffi::mark_public(limbs);
+    BigUint::from_bytes_le(&bytes_from_limbs(limbs, 8 * CSIDH_MAX_LIMBS))
+}
+
+fn secret_limbs<'a>(values: impl IntoIterator<Item = &'a BigUint>) -> Vec<Limbs> {
+    let limbs = Vec::from_iter(values.into_iter().map(limbs_from_integer));
+    ffi::mark_secret(&limbs);
+    limbs
+}
+
+/// The scheme's p.
+pub fn prime(scheme: &Scheme) -> BigUint {
+    scheme.parameters().p().clone()
+}
+
+/// Whether this build marks secrets, and Valgrind is there to see them.
+pub fn is_under_valgrind() -> bool {
+    ffi::is_under_valgrind()
+}
+
+/// Tells Valgrind that these bytes may be looked at.
+pub fn mark_public(bytes: &[u8]) {
+    ffi::mark_public(bytes);
+}
+
+/// `csidh_probe_products`: returns the sums and log2 R.
+pub fn products(
+    scheme: &Scheme,
+    terms: &[[BigUint; 4]],
+    lengths: &[u32],
+    plain: bool,
+    repeats: usize,
+) -> (Vec<BigUint>, usize) {
+    let operands = secret_limbs(terms.as_flattened());
+    let (sums, r_bits) = scheme
+        .evaluator()
+        .core()
+        .probe_products(&operands, lengths, plain, repeats);
+    (sums.iter().map(integer).collect(), r_bits)
+}
+
+/// The inverse and the Legendre symbol.
+pub fn gcd(scheme: &Scheme, value: &BigUint) -> (BigUint, i32) {
+    let mut inverse = [0; CSIDH_MAX_LIMBS];
+    let symbol = vec![
+        scheme
+            .evaluator()
+            .core()
+            .probe_gcd(&mut inverse, &secret_limbs([value])[0]),
+    ];
+    ffi::mark_public(&symbol);
+    (integer(&inverse), symbol[0])
+}
+
+/// The points that the search finds on the base curve, and those that the scheme states.
+pub fn base_points(scheme: &Scheme) -> Result<[[u16; 2]; 2]> {
+    let mut evaluator = scheme.evaluator();
+    let (stated, mut found) = (evaluator.base_curve(), evaluator.base_curve());
+    evaluator.check_base_points()?;
+    evaluator.core().find_points_var(&mut found)?;
+    Ok([found.x, stated.x])
+}
+
+/// The batch, slot and index in it of the first slot that holds `ell`.
+fn locate(blueprint: &Blueprint, ell: u32) -> (usize, usize, u32) {
+    let prime = blueprint.primes.iter().position(|prime| prime.ell == ell);
+    let prime = prime.expect("ell is one of the scheme's primes");
+    let mut batches = blueprint.batches.iter().enumerate();
+    let found = batches.find_map(|(batch, plan)| {
+        let slot = plan
+            .slots
+            .iter()
+            .position(|slot| slot.primes.contains(&prime))?;
+        Some((batch, slot, (prime - plan.slots[slot].primes.start) as u32))
+    });
+    found.expect("ell's batch has a bound")
+}
+
+/// The scheme once for each shape that the slot of `ell` can take, with that shape forced.
+pub fn with_every_shape(scheme: &Scheme, ell: u32) -> impl Iterator<Item = Scheme> {
+    let parameters = scheme.parameters();
+    let prices = Prices::of(scheme.backend(), parameters.prime_bits());
+    let planned = &scheme.plan().blueprint;
+    let (batch, slot, _) = locate(planned, ell);
+    let ells = &parameters.usable_primes()[planned.batches[batch].slots[slot].primes.clone()];
+    isogeny::shapes(ells, parameters.is_dummy_free())
+        .into_iter()
+        .map(move |shape| {
+            let mut blueprint = Blueprint::new(parameters, &prices);
+            blueprint.batches[batch].slots[slot].shapes = [shape; CSIDH_SHAPES];
+            Scheme::from_blueprint(parameters, scheme.backend(), blueprint).expect("it ran before")
+        })
+}
+
+/// What [`isogeny`] found.
+pub struct Image {
+    /// The codomain's coefficient.
+    pub curve: BigUint,
+    /// The points' x-coordinates.
+    pub points: Vec<BigUint>,
+    /// The isogeny's work.
+    pub counters: Counters,
+    /// The planner's count of its M, S, a, reductions and gcds.
+    pub predicted: [u64; 5],
+}
+
+/// The isogeny from `curve` whose kernel has this x-coordinate and order `ell`.
+pub fn isogeny(
+    scheme: &Scheme,
+    curve: &BigUint,
+    kernel: &BigUint,
+    ell: u32,
+    points: &[BigUint],
+) -> Image {
+    let blueprint = &scheme.plan().blueprint;
+    let (batch, slot, index) = locate(blueprint, ell);
+    let mut values = secret_limbs([curve, kernel].into_iter().chain(points));
+    let mut evaluator = scheme.evaluator();
+    evaluator
+        .core()
+        .probe_isogeny(&mut values, batch, slot, index);
+    let (_, work) = blueprint.batches[batch].slots[slot].shapes[points.len().min(CSIDH_SHAPES - 1)];
+    let work = work.with_points(points.len());
+    Image {
+        curve: integer(&values[0]),
+        points: values[2..].iter().map(integer).collect(),
+        counters: evaluator.take_counters(),
+        predicted: [work.mul, work.sqr, work.add, work.reductions, work.gcds].map(|n| n as u64),
+    }
+}

@@ -1,0 +1,151 @@
+use std::fmt;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use zeroize::Zeroizing;
+
+use crate::ffi::Plan;
+use crate::plan::Blueprint;
+use crate::plan::work::Prices;
+use crate::{Backend, Error, Evaluator, Parameters, PublicKey, Result, SecretKey};
+
+/// A scheme, planned for one back end. Cloning is cheap, and threads can share it.
+#[derive(Clone)]
+pub struct Scheme(Arc<Planned>);
+
+struct Planned {
+    parameters: Parameters,
+    backend: Backend,
+    plan: Plan,
+}
+
+/// The most recent plans.
+static CACHE: Mutex<Vec<Scheme>> = Mutex::new(Vec::new());
+const CACHE_SIZE: usize = 32;
+
+impl Scheme {
+    /// A built-in scheme on the fastest back end.
+    pub fn named(name: &str) -> Result<Self> {
+        Self::new(&Parameters::builtin(name)?, None)
+    }
+
+    /// Plans a scheme, which takes some milliseconds the first time. `None` takes the fastest back
+    /// end that this CPU can run.
+    pub fn new(parameters: &Parameters, backend: Option<Backend>) -> Result<Self> {
+        let backend = backend.unwrap_or_else(|| Backend::fastest(parameters.prime_bits()));
+        let cache = || CACHE.lock().unwrap_or_else(PoisonError::into_inner);
+        let text = parameters.to_toml();
+        let is_same = |scheme: &&Self| {
+            scheme.backend() == backend
+                && scheme.parameters().has_keys_of(parameters)
+                && scheme.parameters().to_toml() == text
+        };
+        if let Some(scheme) = cache().iter().find(is_same) {
+            return Ok(scheme.clone());
+        }
+        let scheme = Self::unchecked(parameters, backend)?;
+        scheme.check_base_points()?;
+        let mut cache = cache();
+        cache.insert(0, scheme.clone());
+        cache.truncate(CACHE_SIZE);
+        Ok(scheme)
+    }
+
+    /// Takes the base points on trust.
+    pub(crate) fn unchecked(parameters: &Parameters, backend: Backend) -> Result<Self> {
+        let prices = Prices::of(backend, parameters.prime_bits());
+        Self::from_blueprint(parameters, backend, Blueprint::new(parameters, &prices))
+    }
+
+    pub(crate) fn from_blueprint(
+        parameters: &Parameters,
+        backend: Backend,
+        blueprint: Blueprint,
+    ) -> Result<Self> {
+        let plan = Plan::new(parameters, backend, blueprint)?;
+        Ok(Self(Arc::new(Planned {
+            parameters: parameters.clone(),
+            backend,
+            plan,
+        })))
+    }
+
+    /// Tests check those of the built-in schemes, so that their first use stays quick.
+    fn check_base_points(&self) -> Result<()> {
+        let parameters = self.parameters();
+        if !parameters.is_deterministic()
+            || Parameters::builtin_names().any(|name| name == parameters.name())
+        {
+            return Ok(());
+        }
+        self.evaluator()
+            .check_base_points()
+            .map_err(|error| match error {
+                Error::PublicKey(fault) => Error::Parameters(format!("base_points: {fault}")),
+                other => other,
+            })
+    }
+
+    /// What this scheme is.
+    pub fn parameters(&self) -> &Parameters {
+        &self.0.parameters
+    }
+
+    /// The back end that it runs on.
+    pub fn backend(&self) -> Backend {
+        self.0.backend
+    }
+
+    /// The memory that one operation reserves. It touches only a part.
+    pub fn workspace_bytes(&self) -> usize {
+        self.0.plan.workspace_bytes()
+    }
+
+    /// For operations whose cost you want to count, or whose randomness you want to supply.
+    pub fn evaluator(&self) -> Evaluator<'static> {
+        Evaluator::new(self)
+    }
+
+    /// Draws a key uniformly from the key space. This is quick; [`SecretKey::public_key`] is not.
+    pub fn generate_secret_key(&self) -> Result<SecretKey> {
+        self.evaluator().generate_secret_key()
+    }
+
+    /// Checks an encoded public key.
+    pub fn validate(&self, bytes: &[u8]) -> Result<PublicKey> {
+        self.evaluator().validate(bytes)
+    }
+
+    /// Reads what [`SecretKey::to_bytes`] wrote: a signed byte for each small prime.
+    pub fn secret_key_from_bytes(&self, bytes: &[u8]) -> Result<SecretKey> {
+        let (expected, skip) = (
+            self.parameters().small_primes().len(),
+            self.parameters().skip(),
+        );
+        if bytes.len() != expected {
+            return Err(Error::ExponentCount {
+                expected,
+                found: bytes.len(),
+            });
+        }
+        // In every real key the skipped exponents are zero, so this branch reveals nothing.
+        if bytes[..skip].iter().any(|&byte| byte != 0) {
+            return Err(Error::OutsideKeySpace);
+        }
+        let exponents = Zeroizing::new(Vec::from_iter(bytes[skip..].iter().map(|&e| e as i8)));
+        self.plan().check_key(&exponents)?;
+        Ok(SecretKey {
+            scheme: self.clone(),
+            exponents,
+        })
+    }
+
+    pub(crate) fn plan(&self) -> &Plan {
+        &self.0.plan
+    }
+}
+
+impl fmt::Debug for Scheme {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} on {}", self.parameters().name(), self.backend())
+    }
+}

@@ -1,0 +1,175 @@
+//! Known answers from an independent model, and public keys to accept or refuse.
+//!
+//! Primes up to 2048 bits run by default. With CSIDH_TEST_BITS=MIN-MAX, those in that range do.
+
+mod common;
+
+use std::collections::BTreeSet;
+
+use common::{key_from, on_each_backend, seeded};
+use csidh::probe::{self, BigUint};
+use csidh::{Backend, Error, KeyFault, Parameters, Scheme};
+use serde::Deserialize;
+
+#[derive(Deserialize)]
+struct Action {
+    scheme: String,
+    curve: String,
+    exponents: String,
+    result: String,
+}
+
+#[derive(Deserialize)]
+struct Key {
+    scheme: String,
+    valid: bool,
+    why: String,
+    public: String,
+}
+
+fn actions() -> Vec<Action> {
+    serde_json::from_str(include_str!("vectors/actions.json")).unwrap()
+}
+
+fn keys() -> Vec<Key> {
+    serde_json::from_str(include_str!("vectors/public-keys.json")).unwrap()
+}
+
+fn each_scheme(backend: Backend, check: impl Fn(&Scheme)) {
+    if !backend.is_available() {
+        return eprintln!("skipped: this CPU cannot run {backend}");
+    }
+    let range = std::env::var("CSIDH_TEST_BITS").unwrap_or("0-2048".into());
+    let (least, most) = range.split_once('-').unwrap();
+    let range = least.parse().unwrap()..=most.parse().unwrap();
+    let all = Parameters::builtin_names().map(|name| Parameters::builtin(name).unwrap());
+    let chosen = Vec::from_iter(all.filter(|parameters| range.contains(&parameters.prime_bits())));
+    assert!(!chosen.is_empty());
+    chosen
+        .iter()
+        .for_each(|parameters| check(&Scheme::new(parameters, Some(backend)).unwrap()));
+}
+
+fn curve_bytes(scheme: &Scheme, hex: &str) -> Vec<u8> {
+    let mut bytes = BigUint::parse_bytes(hex.as_bytes(), 16)
+        .unwrap()
+        .to_bytes_le();
+    bytes.resize(scheme.parameters().shared_secret_len(), 0);
+    bytes
+}
+
+fn check_actions(scheme: &Scheme) {
+    let name = scheme.parameters().name();
+    let honest = keys()
+        .into_iter()
+        .find(|key| key.scheme == name && key.valid)
+        .unwrap();
+    let honest = scheme
+        .validate(&hex::decode(honest.public).unwrap())
+        .unwrap();
+    for case in actions().iter().filter(|case| case.scheme == name) {
+        let exponents = Vec::from_iter(case.exponents.split(',').map(|e| e.parse().unwrap()));
+        let key = key_from(scheme, &exponents).unwrap();
+        let (from, to) = (
+            curve_bytes(scheme, &case.curve),
+            curve_bytes(scheme, &case.result),
+        );
+        let mut evaluator = seeded(scheme, 1);
+        // The honest key is the first case's result and the others' start.
+        if case.curve == "0" {
+            assert!(honest.as_bytes().starts_with(&to));
+            assert_eq!(
+                evaluator.public_key(&key).unwrap().as_bytes(),
+                honest.as_bytes(),
+                "{scheme:?}"
+            );
+        } else {
+            assert!(honest.as_bytes().starts_with(&from));
+            assert_eq!(
+                evaluator.derive(&key, &honest).unwrap().as_bytes(),
+                to,
+                "{scheme:?}"
+            );
+        }
+    }
+}
+
+fn is_the_fault(why: &str, fault: KeyFault) -> bool {
+    let says = |words: &[&str]| words.iter().any(|word| why.contains(word));
+    match fault {
+        KeyFault::Length { .. } => says(&["one byte"]),
+        KeyFault::NotReduced => says(&["A = p", "A + p"]),
+        KeyFault::BaseCurve => says(&["base curve"]),
+        KeyFault::Singular => says(&["singular, A"]),
+        KeyFault::FullTwoTorsion => says(&["full 2-torsion", "ordinary"]),
+        KeyFault::Ordinary => says(&["ordinary"]),
+        KeyFault::WrongSide => says(&["swapped", "both points", "x = "]),
+        KeyFault::MissingTorsion => says(&["lacks", "x = 1"]),
+        _ => false,
+    }
+}
+
+fn check_keys(scheme: &Scheme) {
+    let parameters = scheme.parameters();
+    for case in keys()
+        .iter()
+        .filter(|case| case.scheme == parameters.name())
+    {
+        let bytes = hex::decode(&case.public).unwrap();
+        let mut verdicts = vec![seeded(scheme, 1).validate(&bytes)];
+        if !parameters.is_deterministic() {
+            verdicts.push(scheme.evaluator().validate_by_proof(&bytes));
+        }
+        for verdict in verdicts {
+            let right = match &verdict {
+                Ok(key) => case.valid && key.as_bytes() == bytes,
+                Err(Error::PublicKey(fault)) => !case.valid && is_the_fault(&case.why, *fault),
+                Err(_) => false,
+            };
+            assert!(right, "{scheme:?}, {}: {verdict:?}", case.why);
+        }
+    }
+}
+
+macro_rules! on_backends {
+    ($($module:ident: $backend:ident),*) => {$(
+        mod $module {
+            #[test]
+            fn actions() {
+                super::each_scheme(csidh::Backend::$backend, super::check_actions);
+            }
+
+            #[test]
+            fn public_keys() {
+                super::each_scheme(csidh::Backend::$backend, super::check_keys);
+            }
+        }
+    )*};
+}
+on_backends!(portable: Portable, mulx: Mulx, avx2: Avx2);
+
+#[test]
+fn base_points_are_the_first_with_full_torsion() {
+    let fastest = on_each_backend(&Parameters::builtin("ctidh-512").unwrap())
+        .last()
+        .unwrap();
+    each_scheme(fastest.backend(), |scheme| {
+        if scheme.parameters().is_deterministic() {
+            let [found, stated] = probe::base_points(scheme).unwrap();
+            assert_eq!(found, stated, "{scheme:?}");
+        }
+    });
+}
+
+#[test]
+fn every_builtin_scheme_has_vectors() {
+    let builtin = BTreeSet::from_iter(Parameters::builtin_names().map(String::from));
+    assert_eq!(
+        BTreeSet::from_iter(actions().into_iter().map(|case| case.scheme)),
+        builtin
+    );
+    assert_eq!(
+        BTreeSet::from_iter(keys().into_iter().map(|case| case.scheme)),
+        builtin
+    );
+}

@@ -1,14 +1,17 @@
 use std::sync::{Arc, OnceLock};
 
+use csidh::{Backend, Parameters};
 use tls_engine::{Algorithm, Nike};
 
 use crate::algorithms::hybrid::NikePair;
+use crate::algorithms::isogeny::{self, Csidh};
 use crate::{Error, algorithms, identifiers};
 
 /// Algorithms by name: the built-in ones, and NIKEs that the user adds. Clones share the
 /// algorithms found so far, but not later additions.
 #[derive(Clone, Debug)]
 pub struct Registry {
+    backend: Option<Backend>,
     entries: Vec<Entry>,
 }
 
@@ -30,13 +33,24 @@ impl Entry {
 
 impl Default for Registry {
     fn default() -> Self {
-        Self {
-            entries: algorithms::standard().into_iter().map(Entry::new).collect(),
-        }
+        Self::new(None)
     }
 }
 
 impl Registry {
+    /// The built-in algorithms, with CSIDH on `backend`, or on the fastest for this CPU.
+    pub fn new(backend: Option<Backend>) -> Self {
+        let schemes = Parameters::builtin_names().map(|name| Entry {
+            name: name.to_owned(),
+            algorithm: Arc::default(),
+        });
+        let standard = algorithms::standard().into_iter().map(Entry::new);
+        Self {
+            backend,
+            entries: schemes.chain(standard).collect(),
+        }
+    }
+
     /// Every name but those of hybrids.
     pub fn names(&self) -> Vec<String> {
         let names = self.entries.iter().map(|entry| entry.name.clone());
@@ -59,10 +73,12 @@ impl Registry {
     fn get_single(&self, name: &str) -> Result<Algorithm, Error> {
         let entry = self.entries.iter().find(|entry| entry.name == name);
         let entry = entry.ok_or_else(|| Error::UnknownAlgorithm(name.to_owned()))?;
-        entry
-            .algorithm
-            .get_or_init(|| Err(Error::UnknownAlgorithm(name.to_owned())))
-            .clone()
+        let load = || {
+            let parameters = Parameters::builtin(name).map_err(isogeny::convert)?;
+            let nike = Csidh::new(parameters, self.backend);
+            Ok(Algorithm::nike(identifiers::of_scheme(name), nike))
+        };
+        entry.algorithm.get_or_init(load).clone()
     }
 
     /// Adds a NIKE. Its code points and OID come from its name, which is made of 1 to 64 ASCII
@@ -70,6 +86,23 @@ impl Registry {
     pub fn register_nike(&mut self, name: &str, nike: impl Nike) -> Result<Algorithm, Error> {
         let identifiers = identifiers::hashed(name, name.as_bytes());
         self.register(Algorithm::nike(identifiers, nike))
+    }
+
+    /// Adds a CSIDH scheme under its own name, or finds it if it has been added before. Its code
+    /// points and OID come from its mathematics.
+    pub fn register_parameters(&mut self, parameters: Parameters) -> Result<Algorithm, Error> {
+        let (name, fingerprint) = (parameters.name(), parameters.fingerprint());
+        if Parameters::builtin(name).is_ok_and(|builtin| builtin.fingerprint() == fingerprint) {
+            return self.get_single(name);
+        }
+        let identifiers = identifiers::hashed(name, fingerprint.as_bytes());
+        match self.get_single(name) {
+            Ok(known) if *known.identifiers() == identifiers => Ok(known),
+            _ => {
+                let nike = Csidh::new(parameters, self.backend);
+                self.register(Algorithm::nike(identifiers, nike))
+            }
+        }
     }
 
     fn register(&mut self, algorithm: Algorithm) -> Result<Algorithm, Error> {

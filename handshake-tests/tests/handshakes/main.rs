@@ -1,6 +1,7 @@
 //! Whole handshakes of every protocol. One binary, because linking dominates the build.
 
 mod flows;
+mod isogenies;
 mod kemtls_keys;
 mod negotiation;
 mod properties;

@@ -268,3 +268,12 @@ fn each_catches_the_other_with_a_wrong_static_key() {
         }
     }
 }
+
+#[test]
+fn both_roles_with_csidh() {
+    let mut pair = Pair::new(optls::Optls, "ctidh-512", "ctidh-512").mutual();
+    pair.server.verifier = None;
+    for side in [Side::Client, Side::Server] {
+        join(&pair, side, (0xfe14, 0xff14)).assert_agreement();
+    }
+}

@@ -2,6 +2,7 @@
 
 mod classical;
 pub(crate) mod hybrid;
+pub(crate) mod isogeny;
 mod pqclean;
 
 use rustls::pki_types::{

@@ -1,7 +1,9 @@
 //! A case is one way to shake hands on one link.
 
 use std::fmt;
+use std::time::Duration;
 
+use linkemu::LinkModel;
 use serde::{Deserialize, Serialize};
 use strum::{Display, IntoStaticStr, VariantArray};
 
@@ -121,6 +123,23 @@ pub(crate) struct LinkSpec {
 }
 
 impl LinkSpec {
+    pub fn rtt(&self) -> Duration {
+        Duration::from_nanos(self.rtt_ns.unwrap_or(0))
+    }
+
+    /// The emulator's form, which has yet to be validated.
+    pub fn model(&self) -> LinkModel {
+        let narrow = |value: u64| u32::try_from(value).unwrap_or(u32::MAX);
+        let mut model = LinkModel::new(self.rtt());
+        model.rate = self.rate_bps;
+        model.loss = self.loss_ppm.unwrap_or(0) as f64 / 1e6;
+        model.jitter = Duration::from_nanos(self.jitter_ns.unwrap_or(0));
+        model.mtu = self.mtu.map(narrow);
+        model.initcwnd = self.initcwnd.map(narrow);
+        model.congestion.clone_from(&self.congestion);
+        model
+    }
+
     /// The settings in words: "30.9 ms, 1000 Mbit/s".
     pub fn description(&self) -> String {
         let millionths = |value: u64| value as f64 / 1e6;

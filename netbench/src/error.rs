@@ -66,6 +66,24 @@ impl Error {
     }
 }
 
+/// The other crates' messages are complete, and their types stay out of this crate's interface.
+macro_rules! refusal_from {
+    ($($source:ty),*) => {$(
+        impl From<$source> for Error {
+            fn from(error: $source) -> Self {
+                Self::Refused(error.to_string())
+            }
+        }
+    )*};
+}
+
+refusal_from!(
+    linkemu::Error,
+    suites::Error,
+    tls_engine::CryptoError,
+    tls_engine::Error
+);
+
 /// `file:line`, as editors follow it.
 pub(crate) fn place(file: &dyn std::fmt::Display, line: Option<u64>) -> String {
     match line {

@@ -1,13 +1,40 @@
 //! Latency experiments with post-quantum TLS handshakes.
-
-#![allow(dead_code, reason = "no command writes runs yet")]
+//!
+//! An [`Experiment`] runs real handshakes across emulated links and writes a run folder, from which
+//! [`Results`] makes tables. [`cli::main_with`] is the whole `netbench` command with your own
+//! algorithms added. `docs/experiments.md` describes the files.
+//!
+//! ```
+//! use netbench::{Experiment, Format, Registry, Results, RunOptions};
+//!
+//! let text = r#"
+//!     samples = 2
+//!     link = { rtt = "10ms" }
+//!     handshake = { protocol = ["tls", "kemtls"], kex = "mlkem512" }
+//! "#;
+//! let experiment = Experiment::parse("example", text, &Registry::default())?;
+//! # let scratch = tempfile::tempdir()?;
+//! let mut options = RunOptions::default();
+//! options.out = Some(scratch.path().join("run"));
+//!
+//! let results = Results::load(&[experiment.run(&options)?])?;
+//! assert_eq!(results.failed(), 0);
+//! println!("{}", results.table(Format::Text));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod case;
 pub mod cli;
+mod endpoint;
 mod error;
+mod experiment;
 mod folder;
+mod hosts;
 mod manifest;
+mod pki;
+mod progress;
 mod results;
+mod runner;
 mod samples;
 mod stats;
 mod table;
@@ -15,5 +42,8 @@ mod text;
 mod warnings;
 
 pub use error::{Error, Result};
+pub use experiment::Experiment;
 pub use results::Results;
+pub use runner::RunOptions;
+pub use suites::Registry;
 pub use table::Format;

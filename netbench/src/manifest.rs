@@ -1,10 +1,12 @@
 //! `manifest.json`: what was asked for, and on what it ran.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::case::{Handshake, LinkSpec};
+use crate::case::{Case, Handshake, LinkSpec};
+use crate::samples::Series;
 use crate::{Error, Result, text};
 
 /// The version of the run folder, `samples.csv` included.
@@ -26,8 +28,8 @@ pub(crate) struct Manifest {
     pub kernel: String,
     /// The cores that one client and server pair had.
     pub cores: usize,
-    /// As it was asked for. Each row names the one that `auto` chose for its prime.
-    pub field_backend: String,
+    /// Those that its CSIDH schemes really used. Each row names its own.
+    pub field_backends: BTreeSet<String>,
     pub network_backend: String,
     pub experiment: Design,
 }
@@ -44,6 +46,11 @@ pub(crate) struct Design {
 }
 
 impl Design {
+    /// Cases are numbered link by link.
+    pub fn case_index(&self, link: usize, handshake: usize) -> usize {
+        link * self.handshakes.len() + handshake
+    }
+
     pub fn attempts(&self) -> u64 {
         let cases = self.links.len() * self.handshakes.len();
         self.samples.saturating_mul(cases as u64)
@@ -52,7 +59,12 @@ impl Design {
 
 impl Manifest {
     /// Describes a run that starts now, on this machine.
-    pub fn new(experiment: Design, cores: usize, field: &str, network: &str) -> Self {
+    pub fn new<'a>(
+        experiment: Design,
+        cores: usize,
+        field_backends: impl IntoIterator<Item = &'a str>,
+        network: &str,
+    ) -> Self {
         let system = rustix::system::uname();
         let kernel = [system.sysname(), system.release(), system.machine()];
         Self {
@@ -66,9 +78,24 @@ impl Manifest {
             cpu: cpu_model().unwrap_or_else(|| std::env::consts::ARCH.to_owned()),
             kernel: kernel.map(|part| part.to_string_lossy()).join(" "),
             cores,
-            field_backend: field.to_owned(),
+            field_backends: field_backends.into_iter().map(str::to_owned).collect(),
             network_backend: network.to_owned(),
             experiment,
+        }
+    }
+
+    /// What the rows of one of its cases have in common.
+    pub fn series(&self, link: usize, handshake: usize, field_backend: Option<&str>) -> Series {
+        let design = &self.experiment;
+        Series {
+            run: self.run.clone(),
+            number: design.case_index(link, handshake) as u64 + 1,
+            case: Case {
+                link: design.links[link].clone(),
+                handshake: design.handshakes[handshake].clone(),
+            },
+            network: self.network_backend.clone(),
+            backend: field_backend.unwrap_or_default().to_owned(),
         }
     }
 

@@ -33,7 +33,16 @@ pub(super) fn number(cell: &str) -> Result<Option<u64>, String> {
         return Ok(None);
     }
     let refuse = |why: &str| Err(format!("{} {why}", quoted(cell)));
-    if cell.contains(['e', 'E']) && cell.replace(',', ".").parse::<f64>().is_ok() {
+    if let Some((mantissa, exponent)) = cell.split_once(['e', 'E'])
+        && let Ok(exponent) = exponent.parse::<usize>()
+    {
+        let (units, decimals) = mantissa.split_once(['.', ',']).unwrap_or((mantissa, ""));
+        if let Some((kept, zeros)) = decimals.split_at_checked(exponent)
+            && zeros.bytes().all(|digit| digit == b'0')
+            && let Ok(value) = format!("{units}{kept}").parse()
+        {
+            return Ok(Some(value));
+        }
         return refuse(
             "is in scientific notation, so digits may be lost; \
              use the original file, or format the column as whole numbers",
@@ -92,6 +101,8 @@ mod tests {
             "62\u{202f}100\u{202f}000",
             "62'100'000",
             "'62100000",
+            "6.2100000E+07",
+            "6,210000000e7",
         ] {
             assert_eq!(number(cell), Ok(Some(62_100_000)), "{cell}");
         }

@@ -9,7 +9,7 @@ mod write;
 
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, UNIX_EPOCH};
 
 use strum::{EnumCount, IntoStaticStr, VariantArray};
 
@@ -117,6 +117,11 @@ pub(crate) const REAL_NETWORK: &str = "real";
 pub(crate) struct Measurements([Option<u64>; Metric::COUNT]);
 
 impl Measurements {
+    /// Adds to a metric that both ends or both directions contribute to.
+    pub fn add(&mut self, metric: Metric, amount: u64) {
+        *self[metric].get_or_insert(0) += amount;
+    }
+
     pub fn set_time(&mut self, metric: Metric, time: impl Into<Option<Duration>>) {
         self[metric] = time.into().and_then(|time| time.as_nanos().try_into().ok());
     }
@@ -158,6 +163,22 @@ pub(crate) struct Row {
 }
 
 impl Row {
+    /// The row of an attempt that has just ended.
+    pub fn now(
+        series: &Arc<Series>,
+        sample: u64,
+        measurements: Measurements,
+        failure: Option<Failure>,
+    ) -> Self {
+        Self {
+            series: Arc::clone(series),
+            sample,
+            ended_unix_s: UNIX_EPOCH.elapsed().map_or(0, |time| time.as_secs()),
+            measurements,
+            failure,
+        }
+    }
+
     fn outcome(&self) -> Outcome {
         match &self.failure {
             None => Outcome::Ok,

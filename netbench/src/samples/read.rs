@@ -316,9 +316,13 @@ struct Cells<'a> {
 }
 
 impl<'a> Cells<'a> {
-    fn text(&self, column: impl Column) -> Cow<'a, str> {
+    fn bytes(&self, column: impl Column) -> &'a [u8] {
         let cell = self.record.get(self.parser.positions[column.index()]);
-        text::decode(cell.unwrap_or_default().trim_ascii())
+        cell.unwrap_or_default()
+    }
+
+    fn text(&self, column: impl Column) -> Cow<'a, str> {
+        text::decode(self.bytes(column).trim_ascii())
     }
 
     fn parse<T>(
@@ -326,8 +330,11 @@ impl<'a> Cells<'a> {
         column: impl Column,
         parse: impl FnOnce(&str) -> Result<T, String>,
     ) -> Result<T, String> {
-        parse(self.text(column).trim())
-            .map_err(|cause| format!("column `{}`: {cause}", self.parser.names[column.index()]))
+        parse(self.text(column).trim()).map_err(|cause| self.fault(column, &cause))
+    }
+
+    fn fault(&self, column: impl Column, cause: &str) -> String {
+        format!("column `{}`: {cause}", self.parser.names[column.index()])
     }
 
     fn label(&self, column: impl Column) -> String {
@@ -335,20 +342,25 @@ impl<'a> Cells<'a> {
     }
 
     fn required_label(&self, column: Setting) -> Result<String, String> {
-        self.parse(column, |cell| match cell {
-            "" => Err(EMPTY.to_owned()),
-            _ => Ok(self.label(column)),
-        })
+        let label = Some(self.label(column)).filter(|label| !label.is_empty());
+        label.ok_or_else(|| self.fault(column, EMPTY))
     }
 
     fn number(&self, column: impl Column) -> Result<Option<u64>, String> {
-        self.parse(column, cell::number)
+        match self.bytes(column) {
+            // Nearly every cell is as we wrote it, and 19 digits cannot overflow.
+            [] => Ok(None),
+            digits if digits.len() <= 19 && digits.iter().all(u8::is_ascii_digit) => {
+                let append = |value: u64, digit: &u8| value * 10 + u64::from(digit - b'0');
+                Ok(Some(digits.iter().fold(0, append)))
+            }
+            _ => self.parse(column, cell::number),
+        }
     }
 
     fn required_number(&self, column: impl Column) -> Result<u64, String> {
-        self.parse(column, |cell| {
-            cell::number(cell)?.ok_or_else(|| EMPTY.to_owned())
-        })
+        self.number(column)?
+            .ok_or_else(|| self.fault(column, EMPTY))
     }
 
     fn variant<T>(&self, column: impl Column) -> Result<T, String>

@@ -1,0 +1,110 @@
+//! `netbench client`
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use super::Algorithms;
+use super::endpoint::{
+    DEFAULT_ADDRESS, HandshakeArgs, key_algorithm, read_chain, read_identity, read_roots, resolve,
+};
+use crate::case::{Case, LinkSpec};
+use crate::endpoint::{Client, ClientCredentials};
+use crate::experiment::{self, Request};
+use crate::hosts::Campaign;
+use crate::runner::Cores;
+use crate::{Format, Result};
+
+/// Measure handshakes with `netbench server`, and write the same run folder as `run`.
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  netbench client --protocol optls --kex ctidh-512 \
+                        --roots pki/ca.pem --samples 5"
+)]
+pub(super) struct Args {
+    #[command(flatten)]
+    handshake: HandshakeArgs,
+    /// The server. Its name is looked up once, before any clock starts.
+    #[arg(long, value_name = "HOST:PORT", default_value = DEFAULT_ADDRESS)]
+    connect: String,
+    /// The name that the server's certificate must bear [default: the HOST of --connect].
+    #[arg(long, value_name = "NAME")]
+    server_name: Option<String>,
+    /// The root certificates to trust. The rows give the first one's algorithm as `ca`.
+    #[arg(long, value_name = "FILE")]
+    roots: PathBuf,
+    /// The server sends an intermediate certificate [default: as --cached or --cert has one].
+    #[arg(long)]
+    chain: bool,
+    /// The server's certificate file, for a client that already holds it. kemtls-pdk needs it.
+    #[arg(long, value_name = "FILE")]
+    cached: Option<PathBuf>,
+    /// The client's certificate, for mutual authentication.
+    #[arg(long, value_name = "FILE", requires = "key")]
+    cert: Option<PathBuf>,
+    /// The client's private key.
+    #[arg(long, value_name = "FILE", requires = "cert")]
+    key: Option<PathBuf>,
+    /// How many attempts to make.
+    #[arg(long, value_name = "N", default_value_t = experiment::DEFAULT_SAMPLES, value_parser = experiment::samples)]
+    samples: u64,
+    /// The rest between attempts.
+    #[arg(long, value_name = "TIME", default_value = "0s", value_parser = experiment::duration)]
+    pause: Duration,
+    /// Give up an attempt after this long [default: 600s].
+    #[arg(long, value_name = "TIME", value_parser = experiment::timeout)]
+    timeout: Option<Duration>,
+    /// The link's name in the table [default: the HOST of --connect].
+    #[arg(long, value_name = "NAME", value_parser = experiment::label)]
+    link: Option<String>,
+    /// The run folder [default: a new one under runs/].
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// How to write the table.
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+}
+
+pub(super) fn run(args: &Args, algorithms: Algorithms<'_>) -> Result<()> {
+    let registry = algorithms.registry(args.handshake.backend)?;
+    let roots = read_roots(&args.roots)?;
+    let cached_chain = args.cached.as_deref().map(read_chain).transpose()?;
+    let identity = (args.cert.as_deref().zip(args.key.as_deref()))
+        .map(|(chain, key)| read_identity(chain, key, &registry))
+        .transpose()?;
+    let known_chain = (cached_chain.as_deref()).or(identity.as_ref().map(|own| own.chain()));
+    let shown = Request {
+        auth: known_chain
+            .map(|chain| key_algorithm(chain, &registry))
+            .transpose()?,
+        ca: Some(key_algorithm(roots.certificates(), &registry)?),
+        chain: args.chain || known_chain.is_some_and(|chain| chain.len() > 1),
+        mutual: identity.is_some(),
+        cached: Some(cached_chain.is_some()),
+        ..Request::default()
+    };
+    let handshake = args.handshake.handshake(&registry, shown)?;
+
+    let address = resolve(&args.connect)?;
+    let host = args.connect.rsplit_once(':').map_or("", |(host, _)| host);
+    let host = host.trim_matches(['[', ']']);
+    let credentials = ClientCredentials {
+        server_name: args.server_name.as_deref().unwrap_or(host),
+        roots: &roots,
+        identity,
+        cached_chain,
+    };
+    let link = LinkSpec {
+        name: args.link.as_deref().unwrap_or(host).to_owned(),
+        ..LinkSpec::default()
+    };
+    let campaign = Campaign {
+        client: Client::new(&handshake, &registry, credentials)?,
+        case: Case { link, handshake },
+        address,
+        samples: args.samples,
+        timeout: args.timeout.unwrap_or(experiment::DEFAULT_TIMEOUT),
+        pause: args.pause,
+        cores: Cores::new(args.handshake.cores),
+    };
+    super::run::conclude(&campaign.run(args.out.as_deref())?, args.format)
+}

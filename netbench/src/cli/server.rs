@@ -1,0 +1,123 @@
+//! `netbench server`
+
+use std::io;
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::value_parser;
+use tls_engine::{KeyPool, Workers};
+use tokio::net::TcpListener;
+use tokio::runtime::Builder;
+
+use super::endpoint::{DEFAULT_ADDRESS, HandshakeArgs, read_identity, read_roots, resolve};
+use super::{Algorithms, print};
+use crate::case::Protocol;
+use crate::endpoint::{Server, ServerSetup, fill};
+use crate::experiment::{self, Request};
+use crate::hosts::{self, Bounds};
+use crate::runner::Cores;
+use crate::{Error, Result};
+
+/// Serve `netbench client` until interrupted.
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  netbench server --protocol optls --kex ctidh-512 \
+                        --cert pki/server.pem --key pki/server.key"
+)]
+pub(super) struct Args {
+    #[command(flatten)]
+    handshake: HandshakeArgs,
+    /// The server's certificate, followed by any intermediates.
+    #[arg(long, value_name = "FILE")]
+    cert: PathBuf,
+    /// The server's private key.
+    #[arg(long, value_name = "FILE")]
+    key: PathBuf,
+    /// Require a client certificate that leads to one of these roots.
+    #[arg(long, value_name = "FILE")]
+    client_roots: Option<PathBuf>,
+    /// Where to listen. Port 0 takes a free one.
+    #[arg(long, value_name = "HOST:PORT", default_value = DEFAULT_ADDRESS)]
+    listen: String,
+    /// Keys to hold ready with --keys pregen or reused. They are refilled in the background.
+    #[arg(long, value_name = "N", default_value_t = 4, value_parser = value_parser!(u16).range(1..))]
+    pool: u16,
+    /// Connections beyond these are closed at once.
+    #[arg(long, value_name = "N", default_value_t = 256, value_parser = value_parser!(u16).range(1..))]
+    max_connections: u16,
+    /// A handshake whose computation would wait behind more than these fails.
+    #[arg(long, value_name = "N", default_value_t = 64, value_parser = value_parser!(u16).range(4..))]
+    max_queued_jobs: u16,
+    /// Close a connection that has been silent in both directions for this long.
+    #[arg(long, value_name = "TIME", default_value = "30s", value_parser = experiment::timeout)]
+    idle_timeout: Duration,
+    /// Close any connection after this long.
+    #[arg(long, value_name = "TIME", default_value = "120s", value_parser = experiment::timeout)]
+    timeout: Duration,
+}
+
+pub(super) fn run(args: &Args, algorithms: Algorithms<'_>) -> Result<()> {
+    let registry = algorithms.registry(args.handshake.backend)?;
+    let identity = read_identity(&args.cert, &args.key, &registry)?;
+    let client_roots = args.client_roots.as_deref().map(read_roots).transpose()?;
+    let shown = Request {
+        auth: Some(identity.key().algorithm().clone()),
+        chain: identity.chain().len() > 1,
+        mutual: client_roots.is_some(),
+        ..Request::default()
+    };
+    let handshake = args.handshake.handshake(&registry, shown)?;
+    let address = resolve(&args.listen)?;
+
+    let worker_count = Cores::new(args.handshake.cores).server_workers();
+    let start = || {
+        // rustls computes on the thread that reads its socket.
+        let is_control = handshake.protocol == Protocol::TlsRustls;
+        let runtime = Builder::new_multi_thread()
+            .worker_threads(if is_control { worker_count } else { 1 })
+            .enable_all()
+            .build()?;
+        Ok((
+            runtime,
+            Workers::bounded(worker_count, args.max_queued_jobs.into())?,
+        ))
+    };
+    let (runtime, workers) = start().map_err(Error::io("start the server's threads"))?;
+    let setup = ServerSetup {
+        identity,
+        client_roots: client_roots.as_ref(),
+        pool_size: args.pool.into(),
+        workers,
+        worker_count,
+    };
+    let server = Server::new(&handshake, &registry, setup)?;
+    fill(server.key_pool())?;
+    let refill = server.key_pool().map(KeyPool::refill_in_background);
+    let _refill = refill
+        .transpose()
+        .map_err(Error::io("start refilling the key pool"))?;
+
+    let bounds = Bounds {
+        connections: args.max_connections.into(),
+        idle: args.idle_timeout,
+        lifetime: args.timeout,
+    };
+    runtime.block_on(async {
+        let (listener, address) =
+            listen(address).map_err(Error::io(format!("listen on {address}")))?;
+        print(&format!("listening on {address}\n"))?;
+        // On the runtime's own thread, so that no accepted connection waits for a second wake-up.
+        let served = tokio::spawn(hosts::serve(server, listener, bounds)).await;
+        served.map_err(|error| Error::Refused(format!("the server stopped: {error}")))
+    })
+}
+
+fn listen(address: SocketAddr) -> io::Result<(TcpListener, SocketAddr)> {
+    let socket = hosts::socket_for(address)?;
+    socket.set_reuseaddr(true)?;
+    socket.bind(address)?;
+    let listener = socket.listen(1024)?;
+    let address = listener.local_addr()?;
+    Ok((listener, address))
+}

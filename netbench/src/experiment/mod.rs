@@ -1,0 +1,117 @@
+//! Experiments, from a preset or a file. One that loads has been checked in full.
+
+mod document;
+mod read;
+mod request;
+mod units;
+
+use std::path::Path;
+use std::time::Duration;
+
+use suites::Registry;
+
+pub(crate) use self::request::{Request, algorithm};
+use crate::error::place;
+use crate::manifest::Design;
+use crate::text::{self, quoted};
+use crate::{Error, Result};
+
+const PRESETS: [(&str, &str); 1] = [("quick", include_str!("../../presets/quick.toml"))];
+
+const MAX_FILE_BYTES: u64 = 1 << 20;
+const MAX_SAMPLES: u64 = 1_000_000;
+const MAX_LABEL_CHARS: usize = 100;
+const MAX_TIMEOUT: Duration = Duration::from_secs(24 * 3600);
+
+pub(crate) const DEFAULT_SAMPLES: u64 = 20;
+/// Room for six group actions at 9216 bits.
+pub(crate) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
+
+/// Handshakes, links and a number of samples, with the algorithms that they name.
+#[derive(Clone)]
+pub struct Experiment {
+    pub(crate) design: Design,
+    pub(crate) registry: Registry,
+}
+
+impl Experiment {
+    /// Loads the preset of this name, or else the file at this path.
+    pub fn load(source: impl AsRef<Path>, registry: &Registry) -> Result<Self> {
+        let path = source.as_ref();
+        let name = path.to_string_lossy();
+        if let Some((name, text)) = PRESETS.iter().find(|(preset, _)| *preset == name) {
+            return Self::parse(name, text, registry);
+        }
+        if !path.exists() {
+            let presets = PRESETS.map(|(name, _)| name).join(", ");
+            let cause =
+                format!("{name} is neither a file nor a preset; the presets are: {presets}");
+            return Err(Error::Usage(cause));
+        }
+        let text = text::read(path, MAX_FILE_BYTES).map_err(|e| Error::Usage(e.to_string()))?;
+        Self::parse(&name, &text, registry)
+    }
+
+    /// Reads an experiment from TOML. `name` stands in error messages and in the manifest.
+    pub fn parse(name: &str, text: &str, registry: &Registry) -> Result<Self> {
+        // Text that was copied from a web page or a paper has no-break spaces.
+        let text = &text.replace(['\u{a0}', '\u{202f}'], " ");
+        let design = read::design(name, text, registry).map_err(|fault| {
+            let line_ends = |offset| text.bytes().take(offset).filter(|&b| b == b'\n').count();
+            let line = fault.offset.map(|offset| line_ends(offset) as u64 + 1);
+            Error::Usage(format!("{}: {}", place(&name, line), fault.cause))
+        })?;
+        Ok(Self {
+            design,
+            registry: registry.clone(),
+        })
+    }
+
+    /// Replaces the number of attempts per case.
+    pub fn set_samples(&mut self, samples: u64) -> Result<()> {
+        self.design.samples = check_samples(samples).map_err(Error::Usage)?;
+        Ok(())
+    }
+}
+
+fn check_samples(samples: u64) -> Result<u64, String> {
+    match samples {
+        1..=MAX_SAMPLES => Ok(samples),
+        _ => Err(format!("there must be from 1 to {MAX_SAMPLES} samples")),
+    }
+}
+
+/// A number of attempts per case.
+pub(crate) fn samples(typed: &str) -> Result<u64, String> {
+    check_samples(units::count(typed)?)
+}
+
+/// A time with its unit.
+pub(crate) fn duration(typed: &str) -> Result<Duration, String> {
+    units::nanoseconds(typed).map(Duration::from_nanos)
+}
+
+/// A time limit.
+pub(crate) fn timeout(typed: &str) -> Result<Duration, String> {
+    let limit = duration(typed)?;
+    if !(Duration::from_millis(1)..=MAX_TIMEOUT).contains(&limit) {
+        return Err(format!("{} is not from 1 ms to 24 h", quoted(typed)));
+    }
+    Ok(limit)
+}
+
+/// A name for a link.
+pub(crate) fn label(typed: &str) -> Result<String, String> {
+    let label = typed.trim();
+    let length = label.chars().count();
+    if !(1..=MAX_LABEL_CHARS).contains(&length) || label.contains(text::is_control) {
+        let typed = quoted(typed);
+        return Err(format!(
+            "{typed} is not one line of 1 to {MAX_LABEL_CHARS} characters"
+        ));
+    }
+    Ok(label.to_owned())
+}
+
+#[cfg(test)]
+mod tests;

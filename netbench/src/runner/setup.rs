@@ -1,0 +1,103 @@
+//! Everything that is made once per run: certificates, configurations and plans.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use suites::Registry;
+use tls_engine::Identity;
+
+use super::pair::Pair;
+use crate::Result;
+use crate::case::{Handshake, Keys, Protocol};
+use crate::endpoint::{Client, ClientCredentials, Server, ServerSetup};
+use crate::pki::{CLIENT_NAME, Issuer, SERVER_NAME};
+
+/// Both ends of one handshake.
+pub(super) struct Ends {
+    pub client: Client,
+    pub server: Arc<Server>,
+    /// A guess at the computing in one attempt, until one has been timed.
+    pub computing: Duration,
+}
+
+/// Cases that need the same certificate share it.
+pub(super) struct Workshop<'a> {
+    registry: &'a Registry,
+    /// By `ca` and `chain`.
+    issuers: HashMap<(String, bool), Arc<Issuer>>,
+    /// By `ca`, `chain`, `auth` and subject.
+    identities: HashMap<(String, bool, String, &'static str), Identity>,
+    /// How long a key of each algorithm took.
+    key_times: HashMap<String, Duration>,
+}
+
+impl<'a> Workshop<'a> {
+    pub fn new(registry: &'a Registry) -> Self {
+        Self {
+            registry,
+            issuers: HashMap::new(),
+            identities: HashMap::new(),
+            key_times: HashMap::new(),
+        }
+    }
+
+    pub fn ends(&mut self, handshake: &Handshake, pair: &Pair) -> Result<Ends> {
+        let issuer = self.issuer(handshake)?;
+        let identity = self.identity(handshake, SERVER_NAME)?;
+        let credentials = ClientCredentials {
+            server_name: SERVER_NAME,
+            roots: &issuer.roots,
+            identity: (handshake.mutual)
+                .then(|| self.identity(handshake, CLIENT_NAME))
+                .transpose()?,
+            cached_chain: handshake.cached.then(|| identity.chain().to_vec()),
+        };
+        let setup = ServerSetup {
+            identity,
+            client_roots: handshake.mutual.then_some(&issuer.roots),
+            pool_size: 1,
+            workers: pair.server_workers.clone(),
+            worker_count: pair.cores.server_workers(),
+        };
+        Ok(Ends {
+            client: Client::new(handshake, self.registry, credentials)?,
+            server: Arc::new(Server::new(handshake, self.registry, setup)?),
+            computing: self.guess_computing(handshake),
+        })
+    }
+
+    fn issuer(&mut self, handshake: &Handshake) -> Result<Arc<Issuer>> {
+        let key = (handshake.ca.clone(), handshake.chain);
+        if !self.issuers.contains_key(&key) {
+            let issuer = Issuer::new(&self.registry.get(&handshake.ca)?, handshake.chain)?;
+            self.issuers.insert(key.clone(), Arc::new(issuer));
+        }
+        Ok(Arc::clone(&self.issuers[&key]))
+    }
+
+    fn identity(&mut self, handshake: &Handshake, name: &'static str) -> Result<Identity> {
+        let Handshake { ca, auth, .. } = handshake;
+        let key = (ca.clone(), handshake.chain, auth.clone(), name);
+        if !self.identities.contains_key(&key) {
+            let (issuer, algorithm) = (self.issuer(handshake)?, self.registry.get(auth)?);
+            algorithm.prepare()?;
+            let start = Instant::now();
+            let identity = issuer.issue(&[name], &algorithm)?;
+            self.key_times.insert(auth.clone(), start.elapsed());
+            self.identities.insert(key.clone(), identity);
+        }
+        Ok(self.identities[&key].clone())
+    }
+
+    /// Only group actions take long enough to matter, and each costs about one key generation.
+    fn guess_computing(&self, handshake: &Handshake) -> Duration {
+        let actions = match (handshake.protocol, handshake.keys) {
+            (Protocol::Optls, Keys::Ephemeral) => 6,
+            (Protocol::Optls, _) => 5,
+            _ => 3,
+        };
+        let key_time = self.key_times.get(&handshake.kex);
+        key_time.copied().unwrap_or_default() * actions
+    }
+}

@@ -1,0 +1,256 @@
+//! `cert`, `server` and `client`, on loopback.
+
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader, ErrorKind, Read, Write};
+use std::net::TcpStream;
+use std::os::unix::fs::PermissionsExt;
+use std::process::{Child, Stdio};
+use std::time::Duration;
+
+use crate::Scratch;
+
+/// A server on a free port, which ends with the test.
+struct Server {
+    process: Child,
+    address: String,
+}
+
+impl Server {
+    fn start(scratch: &Scratch, options: &str) -> Self {
+        let line = format!("server --cert pki/server.pem --key pki/server.key {options}");
+        let process = (scratch.command(&line).args(["--listen", "127.0.0.1:0"]))
+            .stdout(Stdio::piped())
+            .stderr(File::create(scratch.path("server.log")).unwrap())
+            .spawn()
+            .unwrap();
+        let mut server = Self {
+            process,
+            address: String::new(),
+        };
+        let mut line = String::new();
+        let stdout = server.process.stdout.take().unwrap();
+        BufReader::new(stdout).read_line(&mut line).unwrap();
+        let address = line.trim().strip_prefix("listening on ");
+        let address = address.unwrap_or_else(|| panic!("{}", scratch.read("server.log")));
+        server.address = address.to_owned();
+        server
+    }
+
+    fn client(&self, options: &str) -> String {
+        format!("client --connect {} --samples 2 {options}", self.address)
+    }
+
+    fn connect(&self) -> TcpStream {
+        let socket = TcpStream::connect(&self.address).unwrap();
+        socket
+            .set_read_timeout(Some(Duration::from_secs(60)))
+            .unwrap();
+        socket
+    }
+
+    #[cfg(target_os = "linux")]
+    fn peak_memory_kb(&self) -> u64 {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.process.id())).unwrap();
+        let line = status
+            .lines()
+            .find(|line| line.starts_with("VmHWM"))
+            .unwrap();
+        line.split_whitespace().nth(1).unwrap().parse().unwrap()
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        let _ = self.process.kill();
+        let _ = self.process.wait();
+    }
+}
+
+fn with_certificates(options: &str) -> Scratch {
+    let scratch = Scratch::new();
+    scratch.succeed(&format!("cert make --out pki {options}"));
+    scratch
+}
+
+/// Reads until the server ends the connection, which it must do.
+fn wait_for_close(mut socket: TcpStream) {
+    if let Err(error) = socket.read_to_end(&mut Vec::new()) {
+        assert_eq!(error.kind(), ErrorKind::ConnectionReset);
+    }
+}
+
+#[test]
+fn certificates_are_made_once_and_show_their_fields() {
+    let scratch = with_certificates("--auth ML-KEM-512 --chain --name a.example --name 10.0.0.1");
+    let shown = scratch.succeed("cert inspect pki/server.pem");
+    for words in [
+        "a.example, 10.0.0.1",
+        "mlkem512, 800 bytes",
+        "falcon512, 666 bytes",
+    ] {
+        assert!(shown.contains(words), "{shown}");
+    }
+    assert_eq!(shown.matches("subject ").count(), 2);
+    for key in ["pki/server.key", "pki/client.key"] {
+        assert_eq!(
+            fs::metadata(scratch.path(key))
+                .unwrap()
+                .permissions()
+                .mode()
+                & 0o777,
+            0o600
+        );
+    }
+    scratch.fail("cert make --auth x25519 --out pki", 1, "ca.pem exists");
+    scratch.fail("cert inspect pki/server.key", 1, "no CERTIFICATE block");
+    let server =
+        "server --protocol kemtls --kex mlkem512 --listen 127.0.0.1:0 --cert pki/server.pem";
+    scratch.fail(
+        &format!("{server} --key pki/client.key"),
+        1,
+        "not for this private key",
+    );
+}
+
+#[test]
+fn every_protocol_runs_between_two_processes() {
+    let mutual = (
+        "--client-roots pki/ca.pem",
+        "--cert pki/client.pem --key pki/client.key",
+    );
+    let cached = ("", "--cached pki/server.pem");
+    for (auth, both, (server_only, client_only), auth_bytes) in [
+        (
+            "x25519",
+            "--protocol optls --kex x25519 --keys pregen",
+            mutual,
+            2 * 698,
+        ),
+        (
+            "x25519",
+            "--protocol optls --kex x25519 --schedule serial",
+            cached,
+            0,
+        ),
+        (
+            "mlkem512",
+            "--protocol kemtls --kex mlkem512",
+            ("", ""),
+            2234,
+        ),
+        (
+            "mlkem512",
+            "--protocol kemtls-pdk --kex mlkem512",
+            cached,
+            768,
+        ),
+        (
+            "mldsa44",
+            "--protocol tls --kex mlkem512 --auth mldsa44",
+            ("", ""),
+            4398,
+        ),
+        (
+            "falcon512",
+            "--protocol tls-rustls --kex x25519 --keys reused",
+            mutual,
+            2 * 2229,
+        ),
+    ] {
+        let scratch = with_certificates(&format!("--auth {auth}"));
+        let server = Server::start(&scratch, &format!("{both} {server_only} --cores 6"));
+        let table =
+            scratch.table(&server.client(&format!("{both} {client_only} --roots pki/ca.pem")));
+        let case = &table[0];
+        assert_eq!(case["n"], 2, "{both}");
+        assert_eq!(case["auth_bytes"], auth_bytes, "{both}");
+        assert_eq!(case["server_workers"], 3);
+        assert_eq!(case["network"], "real");
+    }
+}
+
+#[test]
+fn each_refusal_is_a_row_with_its_cause() {
+    let scratch = with_certificates("--auth x25519");
+    scratch.succeed("cert make --auth x25519 --out other");
+    let both = "--protocol optls --kex x25519";
+    let server = Server::start(&scratch, both);
+    let refusals = [
+        ("--roots other/ca.pem", "certificate_"),
+        (
+            "--roots pki/ca.pem --server-name b.example",
+            "certificate_wrong_name",
+        ),
+        ("--roots pki/ca.pem --schedule serial", "settings_mismatch"),
+        ("--roots pki/ca.pem --keys pregen", "settings_mismatch"),
+        ("--roots pki/ca.pem --chain", "settings_mismatch"),
+        (
+            "--roots pki/ca.pem --cached other/server.pem",
+            "cache_missed",
+        ),
+    ];
+    for (index, (options, cause)) in refusals.into_iter().enumerate() {
+        let line = server.client(&format!("{both} {options} --out run{index}"));
+        scratch.fail(&line, 1, "2 of the attempts failed");
+        for row in scratch.rows(&format!("run{index}")) {
+            assert!(
+                row["outcome"] == "failed" && row["cause"].starts_with(cause),
+                "{row:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_connection_past_the_limit_is_closed_at_once() {
+    let scratch = with_certificates("--auth x25519");
+    let options =
+        "--protocol optls --kex x25519 --max-connections 2 --idle-timeout 1h --timeout 1h";
+    let server = Server::start(&scratch, options);
+    let held = [server.connect(), server.connect()];
+    wait_for_close(server.connect());
+    for mut socket in held {
+        socket.set_nonblocking(true).unwrap();
+        assert_eq!(
+            socket.read(&mut [0]).unwrap_err().kind(),
+            ErrorKind::WouldBlock
+        );
+    }
+}
+
+#[test]
+fn a_connection_ends_with_its_lifetime() {
+    let scratch = with_certificates("--auth falcon512");
+    let options = "--protocol tls-rustls --kex x25519 --idle-timeout 1h --timeout 100ms";
+    wait_for_close(Server::start(&scratch, options).connect());
+}
+
+#[test]
+fn an_honest_client_is_served_after_500_bad_ones() {
+    let scratch = with_certificates("--auth ctidh-512");
+    let both = "--protocol optls --kex ctidh-512";
+    let server = Server::start(&scratch, &format!("{both} --idle-timeout 5s"));
+    // A ClientHello of the largest size allowed, in records of 16 KiB, which never ends.
+    let mut record = [&[22, 3, 1, 0x40, 0][..], &[1, 1, 0, 0], &[0; (1 << 14) - 4]].concat();
+    record = record.repeat(4);
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut connect = |index| {
+        let bytes = match index % 4 {
+            0 => Vec::new(),
+            1 => (0..4096).map(|_| random.u8(..)).collect(),
+            _ => record.clone(),
+        };
+        let mut socket = server.connect();
+        // The server may have hung up already.
+        let _ = socket.write_all(&bytes);
+        socket
+    };
+    let sockets: Vec<TcpStream> = (0..500).map(&mut connect).collect();
+    sockets.into_iter().for_each(wait_for_close);
+
+    let table = scratch.table(&server.client(&format!("{both} --roots pki/ca.pem")));
+    assert_eq!(table[0]["n"], 2);
+    assert!(scratch.read("server.log").contains("idle for 5s"));
+    #[cfg(target_os = "linux")]
+    assert!(server.peak_memory_kb() < 200_000);
+}

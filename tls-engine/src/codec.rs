@@ -173,13 +173,21 @@ macro_rules! byte_registry {
                 #[doc = concat!("`", $name, "`")]
                 pub const $constant: Self = Self($value);
             )*
+
+            /// Its name, if it is a known value.
+            pub fn name(self) -> Option<&'static str> {
+                match self.0 {
+                    $($value => Some($name),)*
+                    _ => None,
+                }
+            }
         }
 
         impl std::fmt::Display for $type {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                match self.0 {
-                    $($value => f.pad($name),)*
-                    other => f.pad(&format!("unknown({other})")),
+                match self.name() {
+                    Some(name) => f.pad(name),
+                    None => f.pad(&format!("unknown({})", self.0)),
                 }
             }
         }

@@ -6,7 +6,8 @@ use crate::Error;
 use crate::codec::{Prefix, Reader, Writer, byte_registry};
 
 byte_registry! {
-    /// The type of a handshake message.
+    /// The type of a handshake message. HelloRetryRequest is sent as a ServerHello, and has a type
+    /// of its own only in events.
     HandshakeType {
         CLIENT_HELLO = 1 "ClientHello",
         SERVER_HELLO = 2 "ServerHello",

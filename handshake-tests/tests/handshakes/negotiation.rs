@@ -82,6 +82,13 @@ fn a_client_that_ignores_the_retry_is_refused() {
     assert_eq!(server.error().map(Error::name), Some("illegal_parameter"));
 }
 
+#[test]
+fn a_malformed_message_is_named() {
+    let (_, mut server) = connect(&Pair::tls());
+    server.receive(&[22, 3, 3, 0, 5, 1, 0, 0, 1, 3]);
+    assert_eq!(server.error(), Some(&Error::Malformed("ClientHello")));
+}
+
 /// A KEMTLS server, and its client's second flight with a request and close_notify.
 fn before_the_last_flight() -> (Connection, Vec<u8>) {
     let (mut client, mut server) = connect(&Pair::kemtls());

@@ -176,7 +176,8 @@ impl Handshake {
             return Err(Error::UnexpectedMessage(HandshakeType(message[0])));
         }
         self.transcript.extend_from_slice(&message);
-        Reader::parse(&message[HEADER_LEN..], "handshake message", parse)
+        let name = kind.name().unwrap_or("handshake message");
+        Reader::parse(&message[HEADER_LEN..], name, parse)
     }
 
     /// Waits for the next message and tells its type, leaving it to be received.

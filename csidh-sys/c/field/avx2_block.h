@@ -24,37 +24,6 @@ KERNEL void check_within(reals value, double centre, double bound) {
     CHECK(!SIGNS(bound - distance));
 }
 
-/* A column in progress: its sum is (high - HIGH_MAGIC) + (low - LOW_MAGIC). */
-typedef struct {
-    reals high, low;
-} running_column;
-
-/* These two are assembly because compilers reorder the steps and then spill. */
-KERNEL running_column start_column(reals a, const reals *b) {
-    static const _Alignas(32) double magic[4] = {HIGH_MAGIC, HIGH_MAGIC, HIGH_MAGIC, HIGH_MAGIC};
-    running_column column;
-    __asm__ volatile("vmovapd %[b], %[high]\n\t"
-                     "vfmadd213pd %[magic], %[a], %[high]\n\t"
-                     "vsubpd %[high], %[both], %[low]\n\t"
-                     "vfmadd231pd %[b], %[a], %[low]"
-                     : [high] "=&x"(column.high), [low] "=&x"(column.low)
-                     : [a] "x"(a), [b] "m"(*b), [magic] "m"(*(const reals *)magic),
-                       [both] "x"(all(HIGH_MAGIC + LOW_MAGIC)));
-    return column;
-}
-
-KERNEL void extend_column(running_column *column, reals a, const reals *b) {
-    reals next;
-    __asm__ volatile("vmovapd %[b], %[next]\n\t"
-                     "vfmadd213pd %[high], %[a], %[next]\n\t"
-                     "vsubpd %[next], %[high], %[high]\n\t"
-                     "vfmadd231pd %[b], %[a], %[high]\n\t"
-                     "vaddpd %[high], %[low], %[low]"
-                     : [next] "=&x"(next), [high] "+&x"(column->high), [low] "+x"(column->low)
-                     : [a] "x"(a), [b] "m"(*b));
-    column->high = next;
-}
-
 /* Which terms a[i] b[j] of a block product to take. All of it is known at compile time. */
 typedef struct {
     int first_column, end_column, first_j;
@@ -81,40 +50,61 @@ KERNEL bool has_column(region r, int column) {
 
 enum { CHAINS = 4 };
 
+/* A column in progress. Its sum is (high - HIGH_MAGIC) + (low - LOW_MAGIC). */
+typedef struct {
+    reals high, low;
+} chain;
+
+/* Adds a * b. It is assembly because compilers would reorder the steps and then spill. */
+KERNEL void extend_column(chain *c, bool first, reals a, const reals *b) {
+    reals high = first ? all(HIGH_MAGIC) : c->high, low;
+    __asm__ volatile("vmovapd %2, %0\n\tvfmadd213pd %3, %1, %0"
+                     : "=&x"(c->high)
+                     : "x"(a), "m"(*b), "x"(high));
+    if (first) high = all(HIGH_MAGIC + LOW_MAGIC);
+    __asm__ volatile("vsubpd %2, %1, %0" : "=x"(low) : "x"(high), "x"(c->high));
+    __asm__ volatile("vfmadd231pd %2, %1, %0" : "+x"(low) : "x"(a), "m"(*b));
+    if (!first) low += c->low;
+    __asm__ volatile("" : "+x"(low));
+    c->low = low;
+}
+
+/* The high part of a column belongs to the next. It waits in `carries` if that one is still to come
+ * in the same group. */
+KERNEL void finish_column(columns *t, columns *carries, const chain *c, int column, bool takes,
+                          bool gives) {
+    check_within(c->high, HIGH_MAGIC, 0x1.8p97);
+    check_within(c->low, LOW_MAGIC, 0x1p50);
+    columns sum = (columns)c->low;
+    if (takes) sum += carries[column - 1];
+    t[column] += sum - (takes ? LOW_BITS + HIGH_BITS : LOW_BITS);
+    if (gives)
+        carries[column] = (columns)c->high;
+    else
+        t[column + 1] += (columns)c->high - HIGH_BITS;
+    __asm__ volatile("" : : : "memory");
+}
+
 /* t[0 .. 22) += the region of a * b.
  *
  * One column is a serial chain of roundings, so CHAINS of them advance together, row by row.
  * Columns c and c + 11 have 11 terms between them and share a chain. */
 KERNEL void add_region(columns *restrict t, const digit *a, const digit *b, region r) {
-    columns carries[2 * BLOCK]; /* each lives in a register from one column to the next */
+    columns carries[2 * BLOCK];
     UNROLLED for (int group = 0; group < BLOCK; group += CHAINS) {
-        running_column chains[CHAINS];
+        int width = group + CHAINS < BLOCK ? CHAINS : BLOCK - group;
+        chain chains[CHAINS];
         UNROLLED for (int i = 0; i < BLOCK; i++) {
             reals row = a[i].value;
             UNROLLED for (int n = 0; n < CHAINS; n++) {
-                int column = group + n < i ? group + n + BLOCK : group + n, j = column - i;
-                if (group + n >= BLOCK || !has_term(r, i, j)) continue;
-                const reals *factor = &b[r.square && i == j ? BLOCK + j : j].value;
-                if (i == first_row(column))
-                    chains[n] = start_column(row, factor);
-                else
-                    extend_column(&chains[n], row, factor);
-                if (i != last_row(r, column)) continue;
-                check_within(chains[n].high, HIGH_MAGIC, 0x1.8p97);
-                check_within(chains[n].low, LOW_MAGIC, 0x1p50);
-
-                /* The high part goes to the next column: with its low part if that is still to
-                 * come in this group, and at once otherwise. */
-                bool takes = n > 0 && has_column(r, column - 1);
-                bool gives = n + 1 < CHAINS && group + n + 1 < BLOCK && has_column(r, column + 1);
-                columns sum = (columns)chains[n].low;
-                if (takes) sum += carries[column - 1];
-                t[column] += sum - (takes ? LOW_BITS + HIGH_BITS : LOW_BITS);
-                if (gives)
-                    carries[column] = (columns)chains[n].high;
-                else
-                    t[column + 1] += (columns)chains[n].high - HIGH_BITS;
-                __asm__ volatile("" : : : "memory");
+                int column = group + n < i ? group + n + BLOCK : group + n;
+                int j = column - i;
+                if (n >= width || !has_term(r, i, j)) continue;
+                extend_column(&chains[n], i == first_row(column), row,
+                        &b[r.square && i == j ? BLOCK + j : j].value);
+                if (i == last_row(r, column))
+                    finish_column(t, carries, &chains[n], column, n > 0 && has_column(r, column - 1),
+                                  n + 1 < width && has_column(r, column + 1));
             }
         }
     }

@@ -3,6 +3,7 @@
 mod cert;
 mod client;
 mod endpoint;
+mod nike;
 mod run;
 mod server;
 mod table;
@@ -32,6 +33,7 @@ enum Command {
     Cert(cert::Args),
     Server(server::Args),
     Client(client::Args),
+    Nike(nike::Args),
 }
 
 /// Runs the `netbench` command on this process's arguments.
@@ -48,6 +50,7 @@ pub fn main_with(register: impl Fn(&mut Registry) -> Result<()>) -> ExitCode {
         Command::Cert(args) => cert::run(&args, algorithms),
         Command::Server(args) => server::run(&args, algorithms),
         Command::Client(args) => client::run(&args, algorithms),
+        Command::Nike(args) => nike::run(&args),
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,

@@ -1,6 +1,7 @@
 //! The `netbench` command as a user runs it. Nothing here depends on a quiet machine.
 
 mod hosts;
+mod nike;
 mod run;
 
 use std::collections::HashMap;

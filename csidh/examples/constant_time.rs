@@ -1,0 +1,99 @@
+//! Runs key generation and derivation with every secret marked, for `scripts/check-constant-time`.
+//!
+//! Usage, under Valgrind and with the `valgrind` feature: `constant_time algorithms|kernels|control`
+//!
+//! All randomness counts as secret, so the keys, the points and every curve after the first do too.
+
+use std::error::Error;
+
+use csidh::{Backend, Parameters, Scheme, probe};
+
+/// Small, but with slots that need masked rows and slots that need none.
+const PRIME: &str = "prime = { two_adicity = 2, odd_cofactor = 7, \
+                     ells = [5, 7, 11, 97, 101, 211, 223, 401, 587] }";
+
+const ALGORITHMS: [&str; 8] = [
+    "algorithm = 'simba'; simba = [2, 1]; key_space = 'nonnegative'; each_bound = 2",
+    "algorithm = 'simba'; simba = [2, 1]; key_space = 'norm'; each_bound = 1",
+    "algorithm = 'simba'; simba = [1, 0]; key_space = 'parity'; each_bound = 2",
+    "algorithm = 'ctidh'; key_space = 'norm'; sizes = [3, 2, 4]; bounds = [6, 1, 2]",
+    "algorithm = 'ctidh'; key_space = 'parity'; sizes = [2, 3, 4]; bounds = [12, 2, 1]",
+    "algorithm = 'deterministic'; key_space = 'weight-exactly'; each_bound = 1",
+    "algorithm = 'deterministic'; key_space = 'weight-at-most'; sizes = [3, 6]; bounds = [2, 3]",
+    "algorithm = 'deterministic'; key_space = 'weight-exactly'; sizes = [3, 6]; bounds = [2, 3]",
+];
+
+const VARIABLE_TIME: &str = "algorithm = 'original'; key_space = 'norm'; each_bound = 1";
+
+/// One scheme for each built-in prime.
+const FIELDS: [&str; 11] = [
+    "ctidh-512",
+    "ctidh-1024",
+    "ctidh-2048",
+    "ctidh-2048-231",
+    "dctidh-2048-205",
+    "dctidh-2048-194",
+    "ctidh-4096",
+    "ctidh-5120",
+    "ctidh-6144",
+    "ctidh-8192",
+    "ctidh-9216",
+];
+
+fn exchange(lines: &str, backend: Backend) -> Result<(), Box<dyn Error>> {
+    let points = if lines.contains("deterministic") {
+        "base_points = [4, 2]"
+    } else {
+        ""
+    };
+    let text = format!(
+        "name = 'reduced'\n{}\n{points}\n{PRIME}",
+        lines.replace("; ", "\n")
+    );
+    let scheme = Scheme::new(&Parameters::from_toml(&text)?, Some(backend))?;
+    let (alice, bob) = (scheme.generate_secret_key()?, scheme.generate_secret_key()?);
+    let bob = scheme.secret_key_from_bytes(&bob.to_bytes())?;
+    let at_alice = alice.derive(&scheme.validate(bob.public_key()?.as_bytes())?)?;
+    let at_bob = bob.derive(&scheme.validate(alice.public_key()?.as_bytes())?)?;
+    // The comparison is this check's own, not the library's.
+    probe::mark_public(at_alice.as_bytes());
+    probe::mark_public(at_bob.as_bytes());
+    assert_eq!(at_alice.as_bytes(), at_bob.as_bytes());
+    Ok(())
+}
+
+fn kernels(name: &str, backend: Backend) -> Result<(), Box<dyn Error>> {
+    let scheme = Scheme::new(&Parameters::builtin(name)?, Some(backend))?;
+    let value = probe::prime(&scheme) / 3u8;
+    let terms = vec![[(); 4].map(|()| value.clone()); 8];
+    for lengths in [&[1, 0, 1, 3, 0, 0][..], &[0, 0, 0, 0, 1, 0, 0, 0]] {
+        probe::products(&scheme, &terms, lengths, false, 1);
+    }
+    probe::gcd(&scheme, &value);
+    Ok(())
+}
+
+fn main() -> Result<(), Box<dyn Error>> {
+    if !probe::is_under_valgrind() {
+        return Err("this needs Valgrind and the `valgrind` feature".into());
+    }
+    let part = std::env::args().nth(1).unwrap_or_default();
+    // On x86-64 a back end that cannot run is an error, so that none goes unchecked.
+    let backends = if cfg!(target_arch = "x86_64") {
+        Backend::ALL
+    } else {
+        &[Backend::Portable]
+    };
+    for &backend in backends {
+        match part.as_str() {
+            "algorithms" => ALGORITHMS
+                .iter()
+                .try_for_each(|lines| exchange(lines, backend))?,
+            "kernels" => FIELDS.iter().try_for_each(|name| kernels(name, backend))?,
+            "control" => return exchange(VARIABLE_TIME, backend),
+            _ => return Err("say algorithms, kernels or control".into()),
+        }
+        println!("{part} on {backend}: done");
+    }
+    Ok(())
+}

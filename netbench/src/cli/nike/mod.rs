@@ -1,0 +1,95 @@
+//! `netbench nike`: the key exchange on its own.
+
+mod bench;
+mod key_file;
+mod keys;
+mod list;
+mod listing;
+
+use std::path::Path;
+
+use clap::Subcommand;
+use csidh::{Parameters, Scheme};
+
+use super::{FieldBackend, tell};
+use crate::{Error, Result, text};
+
+/// Use and measure CSIDH and its variants without TLS.
+#[derive(clap::Args)]
+#[command(after_help = "Example:
+  netbench nike keygen --scheme dctidh-2048-194 --out alice.key > alice.public
+  netbench nike keygen --scheme dctidh-2048-194 --out bob.key > bob.public
+  netbench nike derive --key alice.key --public \"$(cat bob.public)\"")]
+pub(super) struct Args {
+    #[command(subcommand)]
+    command: Command,
+    /// The field arithmetic: auto, portable, mulx or avx2.
+    #[arg(long, global = true, value_name = "B", default_value = "auto")]
+    backend: FieldBackend,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    List(list::Args),
+    Keygen(keys::Keygen),
+    Public(keys::Public),
+    Derive(keys::Derive),
+    Validate(keys::Validate),
+    Action(keys::Action),
+    Import(keys::Import),
+    Export(keys::Export),
+    Bench(bench::Args),
+}
+
+pub(super) fn run(args: &Args) -> Result<()> {
+    let backend = args.backend;
+    match &args.command {
+        Command::List(args) => list::run(args),
+        Command::Keygen(args) => args.run(backend),
+        Command::Public(args) => args.run(backend),
+        Command::Derive(args) => args.run(backend),
+        Command::Validate(args) => args.run(backend),
+        Command::Action(args) => args.run(backend),
+        Command::Import(args) => args.run(backend),
+        Command::Export(args) => args.run(backend),
+        Command::Bench(args) => bench::run(args, backend),
+    }
+}
+
+fn refused(error: csidh::Error) -> Error {
+    Error::Refused(error.to_string())
+}
+
+/// A built-in scheme by its name, or else a parameter file by its path.
+fn parameters(typed: &str) -> Result<Parameters> {
+    let names = Vec::from_iter(Parameters::builtin_names());
+    let path = Path::new(typed);
+    match text::choose("scheme", typed, &names) {
+        Ok(index) => Parameters::builtin(names[index]).map_err(refused),
+        Err(unknown) if !path.exists() && !typed.contains(['/', '.']) => Err(Error::Usage(unknown)),
+        Err(_) => {
+            let text = text::read(path, Parameters::MAX_FILE_BYTES as u64)?;
+            Parameters::from_toml(&text).map_err(|cause| Error::damaged(path, None, cause))
+        }
+    }
+}
+
+fn plan(parameters: &Parameters, backend: FieldBackend) -> Result<Scheme> {
+    let name = parameters.name();
+    if !parameters.is_constant_time() {
+        tell(&format!(
+            "warning: {name} is variable-time: its timing reveals the key"
+        ));
+    }
+    if parameters.log2_keys() < 128.0 {
+        let bits = parameters.log2_keys();
+        tell(&format!(
+            "warning: {name} has only 2^{bits:.1} keys, under 2^128"
+        ));
+    }
+    Scheme::new(parameters, backend.0).map_err(refused)
+}
+
+fn scheme(typed: &str, backend: FieldBackend) -> Result<Scheme> {
+    plan(&parameters(typed)?, backend)
+}

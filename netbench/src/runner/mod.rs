@@ -1,5 +1,6 @@
 //! Runs an experiment on emulated links, and writes each attempt to its run folder.
 
+mod affinity;
 mod cores;
 mod links;
 mod order;

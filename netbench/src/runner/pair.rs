@@ -3,7 +3,6 @@
 use std::io;
 use std::panic::resume_unwind;
 use std::sync::Arc;
-use std::thread;
 use std::time::{Duration, Instant};
 
 use linkemu::{Counters, Link};
@@ -13,6 +12,7 @@ use tokio::runtime::{Builder, Runtime};
 use tokio::sync::oneshot;
 
 use super::Cores;
+use super::affinity::on_both_halves;
 use super::setup::Ends;
 use crate::endpoint::{Observed, Server, fill, thread_cpu_time};
 use crate::samples::{Failure, Measurements, Metric};
@@ -37,6 +37,10 @@ pub(super) struct Report {
 
 impl Pair {
     pub fn new(cores: Cores) -> Result<Self> {
+        let [client_workers, server_workers] = on_both_halves(|side| match side {
+            Side::Client => Workers::new(cores.client_workers()),
+            Side::Server => Workers::new(cores.server_workers()),
+        });
         let start = || {
             Ok(Self {
                 cores,
@@ -48,8 +52,8 @@ impl Pair {
                     .worker_threads(1)
                     .enable_all()
                     .build()?,
-                client_workers: Workers::new(cores.client_workers())?,
-                server_workers: Workers::new(cores.server_workers())?,
+                client_workers: client_workers?,
+                server_workers: server_workers?,
             })
         };
         start().map_err(Error::io("start the endpoints' threads"))
@@ -57,7 +61,11 @@ impl Pair {
 
     /// Makes one attempt. An error is the harness's own; a failed handshake is in the report.
     pub fn attempt(&self, ends: &Ends, link: &Link, limit: Duration) -> Result<Report> {
-        let (client_pregen, server_pregen) = make_keys(ends)?;
+        let [client_pregen, server_pregen] = on_both_halves(|side| match side {
+            Side::Client => fill(ends.client.key_pool()),
+            Side::Server => fill(ends.server.key_pool()),
+        });
+        let (client_pregen, server_pregen) = (client_pregen?, server_pregen?);
         let (dialer, listener) = link.endpoints()?;
         let listener = {
             let _context = self.server_runtime.enter();
@@ -127,16 +135,6 @@ impl Pair {
             failure,
         })
     }
-}
-
-/// Refills both key pools side by side, and returns what each cost.
-fn make_keys(ends: &Ends) -> Result<(Option<Duration>, Option<Duration>)> {
-    thread::scope(|scope| {
-        let server = scope.spawn(|| fill(ends.server.key_pool()));
-        let client = fill(ends.client.key_pool());
-        let server = server.join().unwrap_or_else(|panic| resume_unwind(panic));
-        Ok((client?, server?))
-    })
 }
 
 /// Serves one connection, unless `stop` comes first.

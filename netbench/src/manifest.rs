@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::case::{Case, Handshake, LinkSpec};
 use crate::samples::Series;
-use crate::{Error, Result, text};
+use crate::{Error, Result, Shard, text};
 
 /// The version of the run folder, `samples.csv` included.
 const FORMAT: u64 = 1;
@@ -32,6 +32,28 @@ pub(crate) struct Manifest {
     pub field_backends: BTreeSet<String>,
     pub network_backend: String,
     pub experiment: Design,
+    /// The part of the experiment that this folder holds. Each shard has its own `run`.
+    #[serde(default)]
+    pub shard: Shard,
+    /// The most pairs that ever ran side by side.
+    #[serde(default = "one")]
+    pub jobs: usize,
+    /// Each `--resume` that found work left. The CPU, cores and back ends were those above.
+    #[serde(default)]
+    pub resumed: Vec<Resumption>,
+}
+
+fn one() -> usize {
+    1
+}
+
+/// What may differ when a run goes on.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Resumption {
+    pub started: String,
+    pub version: String,
+    pub commit: Option<String>,
+    pub kernel: String,
 }
 
 /// An experiment with its lists swept and its defaults filled in. Every handshake runs on every link.
@@ -51,9 +73,24 @@ impl Design {
         link * self.handshakes.len() + handshake
     }
 
+    pub fn cases(&self) -> usize {
+        self.links.len() * self.handshakes.len()
+    }
+
+    /// The attempts of all shards together.
     pub fn attempts(&self) -> u64 {
-        let cases = self.links.len() * self.handshakes.len();
-        self.samples.saturating_mul(cases as u64)
+        self.samples.saturating_mul(self.cases() as u64)
+    }
+
+    /// What first differs from `other`, if anything does. The file's name and spelling do not count.
+    pub fn difference(&self, other: &Self) -> Option<&'static str> {
+        let parts = [
+            (self.links == other.links, "links"),
+            (self.handshakes == other.handshakes, "handshakes"),
+            (self.samples == other.samples, "number of samples"),
+            (self.timeout_ns == other.timeout_ns, "timeout"),
+        ];
+        parts.into_iter().find(|(same, _)| !same).map(|part| part.1)
     }
 }
 
@@ -81,7 +118,18 @@ impl Manifest {
             field_backends: field_backends.into_iter().map(str::to_owned).collect(),
             network_backend: network.to_owned(),
             experiment,
+            shard: Shard::default(),
+            jobs: 1,
+            resumed: Vec::new(),
         }
+    }
+
+    /// The rows that this folder holds once it is complete.
+    pub fn attempts(&self) -> u64 {
+        let share = |case| self.shard.share(case, self.experiment.samples);
+        (0..self.experiment.cases())
+            .map(share)
+            .fold(0, u64::saturating_add)
     }
 
     /// What the rows of one of its cases have in common.

@@ -39,6 +39,8 @@ mod samples;
 mod shard;
 mod stats;
 mod table;
+#[allow(dead_code)]
+mod template;
 mod text;
 mod warnings;
 

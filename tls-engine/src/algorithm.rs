@@ -18,6 +18,11 @@ pub trait Nike: Send + Sync + 'static {
         None
     }
 
+    /// False if its running time reveals secret keys. Results that use it are then marked.
+    fn is_constant_time(&self) -> bool {
+        true
+    }
+
     /// The length of every public key.
     fn public_key_len(&self) -> usize;
 
@@ -208,6 +213,11 @@ impl Algorithm {
     /// See [`Nike::backend`].
     pub fn backend(&self) -> Option<String> {
         self.as_nike().ok()?.backend()
+    }
+
+    /// See [`Nike::is_constant_time`].
+    pub fn is_constant_time(&self) -> bool {
+        self.as_nike().map_or(true, Nike::is_constant_time)
     }
 
     /// Makes a key pair.

@@ -22,7 +22,7 @@ pub(crate) struct Inbound {
     unopened: VecDeque<u8>,
     /// Handshake bytes that are not yet a whole message, or not yet asked for.
     fragments: Vec<u8>,
-    opened_len: usize,
+    pub(crate) opened_len: usize,
     peer_encrypts: bool,
     change_cipher_spec_allowed: bool,
     /// The size of the records that carried handshake messages or ChangeCipherSpec.

@@ -95,6 +95,8 @@ pub struct Config {
     pub cached_chain: Option<Vec<Vec<u8>>>,
     /// Puts the values of secrets into [`Event::Secret`](crate::Event::Secret).
     pub reveal_secrets: bool,
+    /// Copies everything that we write into [`Event::WireBytes`](crate::Event::WireBytes).
+    pub keep_wire_bytes: bool,
     /// The longest handshake message body that is accepted. The default is 64 KiB.
     pub max_message_len: usize,
     /// The most plaintext in a record that we send, from 1 to the default of 16384.
@@ -139,6 +141,7 @@ impl Config {
             verifier: None,
             cached_chain: None,
             reveal_secrets: false,
+            keep_wire_bytes: false,
             max_message_len: 1 << 16,
             max_record_len: MAX_PLAINTEXT_LEN,
             max_early_keys: 4,

@@ -187,6 +187,10 @@ impl Connection {
         let mut shared = lock(&self.shared);
         let batch = shared.outbound.take_flushed()?;
         shared.events.extend(batch.events);
+        if self.config.keep_wire_bytes {
+            let copy = Event::WireBytes(batch.bytes.clone());
+            shared.events.push_back(copy);
+        }
         shared.events.push_back(Event::BytesSent(batch.bytes.len()));
         Some(batch.bytes)
     }

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use crate::{Alert, Error, HandshakeType, JobInfo, Secret, lock};
+use crate::{Alert, Error, HandshakeType, JobId, JobInfo, Secret, lock};
 
 /// Something that happened at one end.
 #[derive(Clone, Debug)]
@@ -13,6 +13,9 @@ pub enum Event {
     Sent(MessageEvent),
     /// The handshake took up a message. It may have arrived earlier, while a job ran.
     Received(MessageEvent),
+    /// The bytes of the next [`BytesSent`](Self::BytesSent), under
+    /// [`Config::keep_wire_bytes`](crate::Config::keep_wire_bytes).
+    WireBytes(Vec<u8>),
     /// This many bytes were handed to the transport.
     BytesSent(usize),
     /// This many bytes came from the transport.
@@ -32,6 +35,8 @@ pub enum Event {
         /// The CPU time of the worker's thread.
         cpu_time: Duration,
     },
+    /// The connection's own thread took up a job's result. Only a driver reports this.
+    JobTaken(JobId),
     /// A secret was derived.
     Secret {
         /// Its name in the key schedule, such as `c hs traffic`.

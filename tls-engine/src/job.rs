@@ -50,6 +50,24 @@ pub struct JobInfo {
     pub inputs: Vec<JobId>,
 }
 
+impl JobInfo {
+    /// Describes a job without inputs, for another TLS stack that reports the engine's events.
+    pub fn new(
+        id: JobId,
+        kind: JobKind,
+        purpose: &'static str,
+        algorithm: Option<Algorithm>,
+    ) -> Self {
+        Self {
+            id,
+            kind,
+            purpose,
+            algorithm,
+            inputs: Vec::new(),
+        }
+    }
+}
+
 /// Stores a result where the handshake finds it.
 type Delivery = Box<dyn FnOnce() + Send>;
 
@@ -85,7 +103,7 @@ impl fmt::Debug for Job {
 
 /// The result of a [`Job`].
 pub struct JobOutput {
-    id: JobId,
+    pub(crate) id: JobId,
     result: Result<Delivery, Error>,
     wanted: Weak<dyn Any + Send + Sync>,
 }

@@ -25,6 +25,7 @@ mod job;
 mod message;
 mod pool;
 mod record;
+mod replay;
 mod signed;
 pub mod simulation;
 
@@ -44,6 +45,7 @@ pub use handshake::Protocol;
 pub use job::{Job, JobId, JobInfo, JobKind, JobOutput};
 pub use message::HandshakeType;
 pub use pool::{KeyPool, Refill};
+pub use replay::replay;
 pub use signed::SignedTls;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

@@ -14,7 +14,7 @@ use tokio::time::timeout_at;
 use super::channel::Channel;
 use super::control::Control;
 use super::response::{REQUEST, RESPONSE_LEN, Response, Terms};
-use super::{Observed, configure, engine_protocol, thread_cpu_time};
+use super::{Adjust, Observed, configure, engine_protocol, thread_cpu_time};
 use crate::case::{Handshake, Protocol};
 use crate::samples::{Failure, Measurements, Metric};
 use crate::{Error, Result};
@@ -51,6 +51,15 @@ impl Client {
         registry: &Registry,
         credentials: ClientCredentials<'_>,
     ) -> Result<Self> {
+        Self::adjusted(handshake, registry, credentials, &|_, _| Ok(()))
+    }
+
+    pub fn adjusted(
+        handshake: &Handshake,
+        registry: &Registry,
+        credentials: ClientCredentials<'_>,
+        adjust: Adjust<'_>,
+    ) -> Result<Self> {
         let (kex, auth) = (
             registry.get(&handshake.kex)?,
             registry.get(&handshake.auth)?,
@@ -60,6 +69,7 @@ impl Client {
         config.identity = credentials.identity;
         config.cached_chain = credentials.cached_chain;
         configure(&mut config, Side::Client, handshake, 1)?;
+        adjust(Side::Client, &mut config)?;
         let control = (handshake.protocol == Protocol::TlsRustls)
             .then(|| control::client_config(&config, credentials.roots))
             .transpose()?;
@@ -165,7 +175,7 @@ impl Client {
         };
         // Like the engine, the control makes its key while TCP connects.
         let (io, tls) = tokio::join!(biased; transport, async {
-            rustls::ClientConnection::new(Arc::clone(control), self.server_name.clone())
+            observed.control.observe(|| rustls::ClientConnection::new(Arc::clone(control), self.server_name.clone()))
         });
         let control = Control::handshake(tls?, io?, observed).await?;
         Ok(Channel::Control(Box::new(control)))

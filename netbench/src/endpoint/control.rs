@@ -1,14 +1,39 @@
-//! Drives unmodified rustls, and notes the milestones that the engine reports as events.
+//! Drives unmodified rustls, and notes what the engine would report as events.
 
 use std::io::{self, Read, Write};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
+use tls_engine::{Event, Milestone};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 
 use super::Observed;
 use crate::samples::Failure;
 
+/// The control's writes, reads, jobs, secrets and milestones. Its messages are inside the writes.
+/// Clones share them, so that they outlive a failed connection.
+#[derive(Clone, Default)]
+pub(crate) struct Journal(Arc<Mutex<Vec<(Instant, Event)>>>);
+
+impl Journal {
+    pub fn events(&self) -> MutexGuard<'_, Vec<(Instant, Event)>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Makes a call into rustls, and notes its jobs and secrets.
+    pub fn observe<T>(&self, call: impl FnOnce() -> T) -> T {
+        suites::control::observe(&mut self.events(), call)
+    }
+
+    fn note(&self, event: Event) -> Instant {
+        let now = Instant::now();
+        self.events().push((now, event));
+        now
+    }
+}
+
 pub(super) struct Control<IO> {
+    journal: Journal,
     tls: rustls::Connection,
     io: IO,
     /// Bytes of both directions so far.
@@ -23,7 +48,10 @@ impl<IO: AsyncRead + AsyncWrite + Unpin> Control<IO> {
         io: IO,
         observed: &mut Observed,
     ) -> Result<Self, Failure> {
+        let journal = observed.control.clone();
+        journal.note(Event::Milestone(Milestone::TransportConnected));
         let mut control = Self {
+            journal: journal.clone(),
             tls: tls.into(),
             io,
             traffic: 0,
@@ -34,10 +62,15 @@ impl<IO: AsyncRead + AsyncWrite + Unpin> Control<IO> {
             control.take_input().await?;
         }
         // One call into rustls verifies the peer's Finished and, in a client, writes its own.
-        observed.finished_verified = Some(Instant::now());
-        if control.tls.wants_write() {
-            observed.finished_sent = observed.finished_verified;
+        let verified = journal.note(Event::Milestone(Milestone::FinishedVerified));
+        observed.finished_verified = Some(verified);
+        if control.tls.peer_certificates().is_some() {
+            journal.note(Event::Milestone(Milestone::PeerExplicitlyAuthenticated));
         }
+        if control.tls.wants_write() {
+            observed.finished_sent = Some(journal.note(Event::Milestone(Milestone::FinishedSent)));
+        }
+        journal.note(Event::Milestone(Milestone::HandshakeComplete));
         control.flush().await?;
         control.handshake_bytes = control.traffic;
         Ok(control)
@@ -76,6 +109,9 @@ impl<IO: AsyncRead + AsyncWrite + Unpin> Control<IO> {
             self.tls.write_tls(&mut bytes)?;
         }
         self.traffic += bytes.len();
+        if !bytes.is_empty() {
+            self.journal.note(Event::WireBytes(bytes.clone()));
+        }
         Ok(self.io.write_all(&bytes).await?)
     }
 
@@ -86,10 +122,14 @@ impl<IO: AsyncRead + AsyncWrite + Unpin> Control<IO> {
             return Err(tls_engine::Error::PeerClosed.into());
         }
         self.traffic += length;
+        self.journal.note(Event::BytesReceived(length));
         let mut bytes = &buffer[..length];
         // rustls takes nothing more once it has seen close_notify.
         while !bytes.is_empty() && self.tls.read_tls(&mut bytes)? > 0 {
-            if let Err(error) = self.tls.process_new_packets() {
+            if let Err(error) = self.journal.observe(|| self.tls.process_new_packets()) {
+                // Only its time is read; the cause is in the result.
+                self.journal
+                    .note(Event::Failed(io::Error::other(error.clone()).into()));
                 // The alert is a courtesy; the cause is what counts.
                 drop(self.flush().await);
                 return Err(error.into());

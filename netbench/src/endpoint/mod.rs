@@ -18,6 +18,7 @@ use tls_engine::{
 };
 
 pub(crate) use self::client::{Client, ClientCredentials};
+use self::control::Journal;
 pub(crate) use self::server::{Server, ServerSetup};
 use crate::Result;
 use crate::case::{Handshake, Keys, Protocol, Schedule};
@@ -25,6 +26,9 @@ use crate::samples::{Failure, Measurements, Metric};
 
 /// As in the paper, which restarts its endpoints after ten measured handshakes.
 const USES_OF_A_REUSED_KEY: usize = 10;
+
+/// Changes an end's finished configuration, as a trace does.
+pub(crate) type Adjust<'a> = &'a dyn Fn(Side, &mut Config) -> Result<()>;
 
 /// The engine's implementation. The control is configured like `tls`, and then handed to rustls.
 fn engine_protocol(protocol: Protocol) -> Arc<dyn tls_engine::Protocol> {
@@ -91,6 +95,7 @@ pub(crate) fn thread_cpu_time() -> Duration {
 pub(crate) struct Observed {
     /// The engine's events, which traces read too. The control has none.
     pub log: Option<EventLog>,
+    pub control: Journal,
     /// The control's counterparts of the engine's milestones.
     finished_sent: Option<Instant>,
     finished_verified: Option<Instant>,

@@ -9,7 +9,7 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use super::channel::Channel;
 use super::control::Control;
 use super::response::{REQUEST, Response, Terms};
-use super::{Observed, configure, engine_protocol};
+use super::{Adjust, Observed, configure, engine_protocol};
 use crate::Result;
 use crate::case::{Handshake, Protocol};
 use crate::samples::Failure;
@@ -35,6 +35,15 @@ pub(crate) struct Server {
 
 impl Server {
     pub fn new(handshake: &Handshake, registry: &Registry, setup: ServerSetup<'_>) -> Result<Self> {
+        Self::adjusted(handshake, registry, setup, &|_, _| Ok(()))
+    }
+
+    pub fn adjusted(
+        handshake: &Handshake,
+        registry: &Registry,
+        setup: ServerSetup<'_>,
+        adjust: Adjust<'_>,
+    ) -> Result<Self> {
         let (kex, auth) = (
             registry.get(&handshake.kex)?,
             registry.get(&handshake.auth)?,
@@ -44,6 +53,7 @@ impl Server {
             config.verifier = Some(Verifier::new(roots, &[auth]));
         }
         configure(&mut config, Side::Server, handshake, setup.pool_size)?;
+        adjust(Side::Server, &mut config)?;
         let control = (handshake.protocol == Protocol::TlsRustls)
             .then(|| control::server_config(&config, setup.client_roots))
             .transpose()?;

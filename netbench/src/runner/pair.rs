@@ -19,7 +19,7 @@ use crate::samples::{Failure, Measurements, Metric};
 use crate::{Error, Result};
 
 /// Each end has one thread for its socket, and its share of the cores for its computations.
-pub(super) struct Pair {
+pub(crate) struct Pair {
     pub cores: Cores,
     client_runtime: Runtime,
     server_runtime: Runtime,
@@ -28,11 +28,17 @@ pub(super) struct Pair {
 }
 
 /// What came of one attempt.
-pub(super) struct Report {
+pub(crate) struct Report {
     pub measurements: Measurements,
     pub failure: Option<Failure>,
     /// Nothing of this connection is left on the link.
     pub link_is_clean: bool,
+    /// When the clock started.
+    #[allow(dead_code)]
+    pub start: Instant,
+    /// What the client and the server saw.
+    #[allow(dead_code)]
+    pub observed: [Observed; 2],
 }
 
 impl Pair {
@@ -126,13 +132,15 @@ impl Pair {
         }
         record_link(&link.take_counters()?, &mut row);
         self.cores.record(&mut row);
-        let failure = root_cause(client.observed.failure, server.failure);
+        let failure = root_cause(client.observed.failure.clone(), server.failure.clone());
         // The kernel goes on resending a lost packet after its socket is closed.
         let lost_packets = row[Metric::PacketsLost].is_some_and(|lost| lost > 0);
         Ok(Report {
             link_is_clean: settled && failure.is_none() && !lost_packets,
             measurements: row,
             failure,
+            start: client.start,
+            observed: [client.observed, server],
         })
     }
 }

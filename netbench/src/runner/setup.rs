@@ -10,11 +10,11 @@ use tls_engine::Identity;
 use super::pair::Pair;
 use crate::Result;
 use crate::case::{Handshake, Keys, Protocol};
-use crate::endpoint::{Client, ClientCredentials, Server, ServerSetup};
+use crate::endpoint::{Adjust, Client, ClientCredentials, Server, ServerSetup};
 use crate::pki::{CLIENT_NAME, Issuer, SERVER_NAME};
 
 /// Both ends of one handshake.
-pub(super) struct Ends {
+pub(crate) struct Ends {
     pub client: Client,
     pub server: Arc<Server>,
     /// A guess at the computing in one attempt, until one has been timed.
@@ -22,7 +22,7 @@ pub(super) struct Ends {
 }
 
 /// Cases that need the same certificate share it.
-pub(super) struct Workshop<'a> {
+pub(crate) struct Workshop<'a> {
     registry: &'a Registry,
     /// By `ca` and `chain`.
     issuers: HashMap<(String, bool), Arc<Issuer>>,
@@ -43,6 +43,15 @@ impl<'a> Workshop<'a> {
     }
 
     pub fn ends(&mut self, handshake: &Handshake, pair: &Pair) -> Result<Ends> {
+        self.adjusted_ends(handshake, pair, &|_, _| Ok(()))
+    }
+
+    pub fn adjusted_ends(
+        &mut self,
+        handshake: &Handshake,
+        pair: &Pair,
+        adjust: Adjust<'_>,
+    ) -> Result<Ends> {
         let issuer = self.issuer(handshake)?;
         let identity = self.identity(handshake, SERVER_NAME)?;
         let credentials = ClientCredentials {
@@ -61,8 +70,8 @@ impl<'a> Workshop<'a> {
             worker_count: pair.cores.server_workers(),
         };
         Ok(Ends {
-            client: Client::new(handshake, self.registry, credentials)?,
-            server: Arc::new(Server::new(handshake, self.registry, setup)?),
+            client: Client::adjusted(handshake, self.registry, credentials, adjust)?,
+            server: Arc::new(Server::adjusted(handshake, self.registry, setup, adjust)?),
             computing: self.guess_computing(handshake),
         })
     }

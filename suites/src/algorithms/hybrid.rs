@@ -68,6 +68,10 @@ impl Nike for NikePair {
         self.parts.iter().find_map(Algorithm::backend)
     }
 
+    fn is_constant_time(&self) -> bool {
+        self.parts.iter().all(Algorithm::is_constant_time)
+    }
+
     fn public_key_len(&self) -> usize {
         self.public_key_lens.iter().sum()
     }

@@ -41,6 +41,10 @@ impl Nike for Csidh {
         Some(self.scheme().ok()?.backend().to_string())
     }
 
+    fn is_constant_time(&self) -> bool {
+        self.parameters.is_constant_time()
+    }
+
     fn public_key_len(&self) -> usize {
         self.parameters.public_key_len()
     }

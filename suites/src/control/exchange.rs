@@ -3,9 +3,10 @@
 use rustls::crypto::{ActiveKeyExchange, CompletedKeyExchange, SharedSecret, SupportedKxGroup};
 use rustls::ffdhe_groups::FfdheGroup;
 use rustls::{NamedGroup, PeerMisbehaved};
-use tls_engine::{Algorithm, CryptoError, KeyPair, KeyPool};
+use tls_engine::{Algorithm, CryptoError, JobKind, KeyPair, KeyPool};
 
 use super::Meter;
+use super::journal::job;
 use crate::Error;
 
 #[derive(Debug)]
@@ -38,7 +39,15 @@ impl SupportedKxGroup for Group {
     fn start(&self) -> Result<Box<dyn ActiveKeyExchange>, rustls::Error> {
         let key = match self.pool.as_ref().and_then(KeyPool::take) {
             Some(key) => key,
-            None => self.algorithm.generate().map_err(convert)?,
+            None => {
+                let generate = || self.algorithm.generate().map_err(convert);
+                job(
+                    JobKind::Generate,
+                    "ephemeral key",
+                    Some(&self.algorithm),
+                    generate,
+                )?
+            }
         };
         self.meter.add_kex(key.public().len());
         Ok(Box::new(Active {
@@ -50,7 +59,13 @@ impl SupportedKxGroup for Group {
 
     fn start_and_complete(&self, peer: &[u8]) -> Result<CompletedKeyExchange, rustls::Error> {
         let (pub_key, secret) = if let Ok(kem) = self.algorithm.as_kem() {
-            let (ciphertext, secret) = kem.encapsulate(peer).map_err(convert)?;
+            let encapsulate = || kem.encapsulate(peer).map_err(convert);
+            let (ciphertext, secret) = job(
+                JobKind::Encapsulate,
+                "ES",
+                Some(&self.algorithm),
+                encapsulate,
+            )?;
             (ciphertext, secret[..].into())
         } else {
             let active = self.start()?;
@@ -82,9 +97,15 @@ impl ActiveKeyExchange for Active {
     fn complete(self: Box<Self>, peer: &[u8]) -> Result<SharedSecret, rustls::Error> {
         self.meter.add_kex(peer.len());
         let (algorithm, own) = (self.key.algorithm(), self.key.secret());
+        let named = Some(algorithm);
         let secret = match algorithm.as_kem() {
-            Ok(kem) => kem.decapsulate(own, peer),
-            Err(_) => algorithm.validate(peer).and_then(|peer| peer.derive(own)),
+            Ok(kem) => job(JobKind::Decapsulate, "ES", named, || {
+                kem.decapsulate(own, peer)
+            }),
+            Err(_) => job(JobKind::Validate, "peer's share", named, || {
+                algorithm.validate(peer)
+            })
+            .and_then(|peer| job(JobKind::Derive, "ES", named, || peer.derive(own))),
         };
         Ok(secret.map_err(convert)?[..].into())
     }

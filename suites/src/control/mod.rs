@@ -4,6 +4,7 @@
 //! bytes, and keeps the algorithm and its key pool alive. Make a configuration once and share it.
 
 mod exchange;
+mod journal;
 mod signing;
 
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -21,7 +22,8 @@ use rustls::{ClientConfig, RootCertStore, ServerConfig, SignatureScheme};
 use tls_engine::{Algorithm, Config, Protocol, Side, SignedTls};
 
 use self::exchange::Group;
-use self::signing::{Credentials, MeteredVerifier};
+pub use self::journal::observe;
+use self::signing::{Credentials, MeteredVerifier, ObservedClientVerifier};
 use crate::algorithms::{SIGNATURES, VERIFIERS, random_secret};
 use crate::{Error, Roots};
 
@@ -98,6 +100,9 @@ pub fn client_config(config: &Config, roots: &Roots) -> Result<(ClientConfig, Me
         None => builder.with_no_client_auth(),
     };
     client.resumption = Resumption::disabled();
+    if config.reveal_secrets {
+        client.key_log = Arc::new(journal::KeyLog);
+    }
     Ok((client, meter))
 }
 
@@ -110,6 +115,7 @@ pub fn server_config(config: &Config, client_roots: Option<&Roots>) -> Result<Se
         Some(roots) => WebPkiClientVerifier::builder_with_provider(store(roots), provider.clone())
             .clear_root_hint_subjects()
             .build()
+            .map(|verifier| Arc::new(ObservedClientVerifier(verifier)))
             .map_err(refusal)?,
         None => WebPkiClientVerifier::no_client_auth(),
     };
@@ -123,6 +129,9 @@ pub fn server_config(config: &Config, client_roots: Option<&Roots>) -> Result<Se
     server.ignore_client_order = true;
     server.send_tls13_tickets = 0;
     server.session_storage = Arc::new(NoServerSessionStorage {});
+    if config.reveal_secrets {
+        server.key_log = Arc::new(journal::KeyLog);
+    }
     Ok(server)
 }
 

@@ -1,17 +1,24 @@
-//! Our identities as rustls signers, and the counting of Auth bytes.
+//! Our identities as rustls signers, and verifiers that count Auth bytes and report jobs.
 
 use std::sync::Arc;
 
 use rustls::client::WebPkiServerVerifier;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
+use rustls::server::danger::{ClientCertVerified, ClientCertVerifier};
 use rustls::sign::{CertifiedKey, Signer, SigningKey, SingleCertAndKey};
-use rustls::{DigitallySignedStruct, Error, SignatureAlgorithm, SignatureScheme};
-use tls_engine::Identity;
+use rustls::{
+    DigitallySignedStruct, DistinguishedName, Error, SignatureAlgorithm, SignatureScheme,
+};
+use tls_engine::{Identity, JobKind};
 
 use super::Meter;
 use super::exchange::convert;
+use super::journal::job;
 use crate::x509::{auth_bytes, parse_chain};
+
+const PROOF: &str = "CertificateVerify";
+const CHAIN: &str = "peer's chain";
 
 #[derive(Clone, Debug)]
 pub(super) struct Credentials {
@@ -45,7 +52,9 @@ impl SigningKey for Credentials {
 
 impl Signer for Credentials {
     fn sign(&self, message: &[u8]) -> Result<Vec<u8>, Error> {
-        let signature = self.identity.key().sign(message).map_err(convert)?;
+        let key = self.identity.key();
+        let sign = || key.sign(message).map_err(convert);
+        let signature = job(JobKind::Sign, PROOF, Some(key.algorithm()), sign)?;
         // The chain is sent exactly when a signature is.
         self.meter
             .add_auth(self.identity.auth_bytes() + signature.len());
@@ -81,9 +90,9 @@ impl ServerCertVerifier for MeteredVerifier {
         ocsp: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
-        let verified = self
-            .verifier
-            .verify_server_cert(leaf, issuers, name, ocsp, now)?;
+        let verified = job(JobKind::VerifyChain, CHAIN, None, || {
+            (self.verifier).verify_server_cert(leaf, issuers, name, ocsp, now)
+        })?;
         let chain: Vec<_> = [leaf].into_iter().chain(issuers).collect();
         let chain = parse_chain(&chain).map_err(|_| rustls::CertificateError::BadEncoding)?;
         self.meter.add_auth(auth_bytes(&chain));
@@ -106,10 +115,57 @@ impl ServerCertVerifier for MeteredVerifier {
         signed: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
         self.meter.add_auth(signed.signature().len());
-        self.verifier.verify_tls13_signature(message, leaf, signed)
+        job(JobKind::Verify, PROOF, None, || {
+            self.verifier.verify_tls13_signature(message, leaf, signed)
+        })
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
         self.verifier.supported_verify_schemes()
+    }
+}
+
+/// Leaves every decision to rustls's own verifier.
+#[derive(Debug)]
+pub(super) struct ObservedClientVerifier(pub(super) Arc<dyn ClientCertVerifier>);
+
+impl ClientCertVerifier for ObservedClientVerifier {
+    fn root_hint_subjects(&self) -> &[DistinguishedName] {
+        self.0.root_hint_subjects()
+    }
+
+    fn verify_client_cert(
+        &self,
+        leaf: &CertificateDer<'_>,
+        issuers: &[CertificateDer<'_>],
+        now: UnixTime,
+    ) -> Result<ClientCertVerified, Error> {
+        job(JobKind::VerifyChain, CHAIN, None, || {
+            self.0.verify_client_cert(leaf, issuers, now)
+        })
+    }
+
+    fn verify_tls12_signature(
+        &self,
+        message: &[u8],
+        leaf: &CertificateDer<'_>,
+        signed: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, Error> {
+        self.0.verify_tls12_signature(message, leaf, signed)
+    }
+
+    fn verify_tls13_signature(
+        &self,
+        message: &[u8],
+        leaf: &CertificateDer<'_>,
+        signed: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, Error> {
+        job(JobKind::Verify, PROOF, None, || {
+            self.0.verify_tls13_signature(message, leaf, signed)
+        })
+    }
+
+    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
+        self.0.supported_verify_schemes()
     }
 }

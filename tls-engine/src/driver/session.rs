@@ -37,7 +37,11 @@ impl Session {
     pub(super) fn take_results(&mut self, cx: &mut Context<'_>) {
         while let Poll::Ready(Some(result)) = self.results.poll_recv(cx) {
             match result {
-                Ok(output) => self.connection.complete_job(output),
+                Ok(output) => {
+                    self.record_events();
+                    self.record(Instant::now(), Event::JobTaken(output.id));
+                    self.connection.complete_job(output);
+                }
                 Err(error) => self.connection.abort(error),
             }
         }
@@ -69,6 +73,16 @@ impl Session {
         };
         self.workers.cancel(&self.sender);
         Err(error.clone())
+    }
+
+    /// Feeds bytes to the connection. Their arrival is dated before the work that they cause.
+    pub(super) fn receive(&mut self, bytes: &[u8]) {
+        self.record_events();
+        let read = Instant::now();
+        self.connection.receive(bytes);
+        if let Some(arrival) = self.connection.poll_event() {
+            self.record(read, arrival);
+        }
     }
 
     pub(super) fn record_events(&mut self) {

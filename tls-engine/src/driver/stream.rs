@@ -119,7 +119,7 @@ impl<IO: AsyncRead + AsyncWrite + Unpin> Stream<IO> {
         match (result, buffer.filled()) {
             (Err(error), _) => connection.abort(error.into()),
             (Ok(()), []) => connection.receive_end(),
-            (Ok(()), bytes) => connection.receive(bytes),
+            (Ok(()), bytes) => self.session.receive(bytes),
         }
         self.session.record_events();
         Poll::Ready(())

@@ -1,0 +1,43 @@
+//! Reads back a recorded byte stream.
+
+use crate::channel::{Inbound, Incoming};
+use crate::record::TrafficKey;
+use crate::{CipherSuite, Epoch, Event, HandshakeType, Secret};
+
+/// Decrypts all that one end of a TLS 1.3 connection wrote, for a stack that has no events.
+///
+/// `secret` gives that end's traffic secret of an epoch. The result holds an [`Event::Sent`] or
+/// [`Event::AlertSent`] for each message, with the place in `stream` where its last record ends. It
+/// stops at the first record that cannot be read, as a second ClientHello cannot.
+pub fn replay(
+    stream: &[u8],
+    suite: CipherSuite,
+    secret: impl Fn(Epoch) -> Option<Secret>,
+) -> Vec<(usize, Event)> {
+    let mut inbound = Inbound::default();
+    inbound.allow_change_cipher_spec();
+    inbound.push(stream);
+    let mut events = Vec::new();
+    while let Ok(Some(incoming)) = inbound.next(stream.len()) {
+        let message = match incoming {
+            Incoming::Message(message) => message,
+            Incoming::Data(_) => continue,
+            Incoming::Alert(alert) => {
+                events.push((inbound.opened_len, Event::AlertSent(alert)));
+                continue;
+            }
+        };
+        let epoch = match message.kind {
+            HandshakeType::CLIENT_HELLO | HandshakeType::SERVER_HELLO => Some(Epoch::Handshake),
+            HandshakeType::FINISHED => Some(Epoch::Application),
+            _ => None,
+        };
+        events.push((message.stream_end, Event::Sent(message)));
+        if let Some((epoch, secret)) = epoch.zip(epoch.and_then(&secret))
+            && (TrafficKey::new(suite, epoch, secret).and_then(|key| inbound.set_key(key))).is_err()
+        {
+            break;
+        }
+    }
+    events
+}

@@ -16,7 +16,7 @@ enum {
     CSIDH_ALIGNMENT = 64, /* of a field and of a workspace */
 };
 
-typedef enum { CSIDH_PORTABLE, CSIDH_MULX, CSIDH_AVX2 } csidh_backend;
+typedef enum { CSIDH_PORTABLE, CSIDH_MULX, CSIDH_AVX2, CSIDH_IFMA } csidh_backend;
 
 typedef enum {
     CSIDH_OK,

@@ -21,6 +21,7 @@ pub enum csidh_backend {
     Portable,
     Mulx,
     Avx2,
+    Ifma,
 }
 
 #[repr(C)]

@@ -28,7 +28,7 @@ pub enum Error {
     #[error("unknown scheme {0:?}")]
     UnknownScheme(String),
     /// No back end has this name.
-    #[error("unknown back end {0:?}; choose portable, mulx or avx2")]
+    #[error("unknown back end {0:?}; choose portable, mulx, avx2 or ifma")]
     UnknownBackend(String),
     /// This CPU cannot run the back end.
     #[error("this CPU cannot run the {0} back end; choose another, or auto")]

@@ -67,6 +67,7 @@ fn new_field(parameters: &Parameters, backend: Backend) -> Result<Vec<Aligned>> 
         Backend::Portable => sys::csidh_backend::Portable,
         Backend::Mulx => sys::csidh_backend::Mulx,
         Backend::Avx2 => sys::csidh_backend::Avx2,
+        Backend::Ifma => sys::csidh_backend::Ifma,
     };
     let ready = backend.is_available()
         // SAFETY: the room is large and aligned enough, and checked parameters keep p in range.

@@ -49,7 +49,7 @@ fn run<S: Strategy>(cases: u32, strategy: S, test: impl Fn(S::Value)) {
 /// the longest carries and the largest columns.
 fn element(p: &BigUint) -> impl Strategy<Value = BigUint> + use<> {
     let p = p.clone();
-    (0..7u8, any::<u64>()).prop_map(move |(kind, seed)| {
+    (0..8u8, any::<u64>()).prop_map(move |(kind, seed)| {
         let mut rng = fastrand::Rng::with_seed(seed);
         let mut pattern = |width: u64, digits: &[u64]| {
             let (mut value, mut digit) = (BigUint::ZERO, digits[rng.usize(..digits.len())]);
@@ -68,6 +68,7 @@ fn element(p: &BigUint) -> impl Strategy<Value = BigUint> + use<> {
             2 => pattern(64, &[0, u64::MAX, 1 << 63]),
             3 => pattern(47, &[(1 << 46) - 1]),
             4 => pattern(47, &[(1 << 46) - 1, 1 << 46, 0, (1 << 47) - 1]),
+            5 => pattern(52, &[(1 << 52) - 1, (1 << 52) - 2, 0, 1]),
             _ => BigUint::from_bytes_le(&Vec::from_iter((0..1300).map(|_| rng.u8(..)))) % &p,
         }
     })

@@ -146,7 +146,7 @@ macro_rules! on_backends {
         }
     )*};
 }
-on_backends!(portable: Portable, mulx: Mulx, avx2: Avx2);
+on_backends!(portable: Portable, mulx: Mulx, avx2: Avx2, ifma: Ifma);
 
 #[test]
 fn base_points_are_the_first_with_full_torsion() {

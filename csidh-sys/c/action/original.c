@@ -1,5 +1,5 @@
-/* The original algorithm (Castryck, Lange, Martindale, Panny and Renes). Its time reveals the key: it
- * takes only the isogenies that the exponents ask for, one sign at a time. */
+/* The original algorithm (Castryck, Lange, Martindale, Panny and Renes). Its time reveals the key:
+ * it takes only the isogenies that the exponents ask for, one sign at a time. */
 #include "action/action.h"
 
 csidh_status csidh_act_original_var(csidh_context *ctx, fe *curve, const int8_t *exponents) {

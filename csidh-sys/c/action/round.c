@@ -44,8 +44,8 @@ static void choose_step(const csidh_plan *plan, const csidh_batch *batch, const 
     if (plan->dummy_free) wanted[batch->first] = (int8_t)(wanted[batch->first] | (int)(~found & 1));
 }
 
-/* A real step finds its kernel with probability 1 - 1 / ell, and a dummy needs none. The coin brings
- * both down to 1 - 1 / (the slot's smallest prime), to within 2^-64. */
+/* A real step finds its kernel with probability 1 - 1 / ell, and a dummy needs none. The coin
+ * brings both down to 1 - 1 / (the slot's smallest prime), to within 2^-64. */
 static mask toss_coin(csidh_context *ctx, const csidh_step *step) {
     const csidh_prime *primes = ctx->plan->primes + step->slot->first;
     if (step->slot->count == 1 && ctx->plan->dummy_free) return MASK_TRUE;

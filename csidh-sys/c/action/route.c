@@ -64,7 +64,8 @@ static bool find_keepers(const csidh_route *route, uint32_t prime, mask keep[2])
 /* Removes each spare prime from both sides, and each step's prime from the other side. */
 static void clear_without_dummies(csidh_context *ctx, const csidh_route *route, const fe *curve,
                                   fe *points) {
-    for (const csidh_step *spare = route->spares; spare < route->spares + route->spare_count; spare++)
+    for (const csidh_step *spare = route->spares; spare < route->spares + route->spare_count;
+         spare++)
         csidh_points_remove_secret(ctx, curve, points, route->sides, spare->slot, spare->index);
     for (size_t i = 0; route->sides == 2 && i < route->step_count; i++) {
         const csidh_step *step = &route->steps[i];

@@ -27,8 +27,9 @@ void csidh_strategy_optimise(uint16_t *splits, const csidh_slot *const *slots, s
             uint64_t multiply = multiply_all += slots[first + 1]->multiply_cost;
             for (size_t split = first + 1; split <= last; split++) {
                 push += slots[split - 1]->push_cost;
-                uint64_t cost = (starting[split - 1] >> SPLIT_BITS) + (ending[split] >> SPLIT_BITS) +
-                                multiply + push * (split == last ? 1 : sides);
+                uint64_t cost = (starting[split - 1] >> SPLIT_BITS) +
+                                (ending[split] >> SPLIT_BITS) + multiply +
+                                push * (split == last ? 1 : sides);
                 uint64_t entry = cost << SPLIT_BITS | split;
                 if (entry < best) best = entry;
                 multiply -= slots[split]->multiply_cost;

@@ -49,7 +49,8 @@ static void take_step(csidh_context *ctx, const csidh_route *route, fe *curve, f
         return;
     }
     ctx->counters->failures++;
-    /* Clearing removes an unlucky step's prime in advance, unless that would be a dummy operation. */
+    /* Clearing removes an unlucky step's prime in advance, unless that would be a dummy operation.
+     */
     if (ctx->plan->dummy_free && step->slot->count > 1)
         csidh_points_remove_secret(ctx, curve, stack, waiting, step->slot, step->index);
 }

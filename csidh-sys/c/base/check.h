@@ -1,4 +1,5 @@
-/* Contracts that execute in the checking build, which `cargo test` uses. It is not constant-time. */
+/* Contracts that execute in the checking build, which `cargo test` uses. It is not constant-time.
+ */
 #ifndef CSIDH_CHECK_H
 #define CSIDH_CHECK_H
 

@@ -49,7 +49,7 @@ static inline void workspace_release(csidh_context *ctx, csidh_mark mark) { ctx-
 
 static inline void *workspace_take(csidh_context *ctx, size_t bytes) {
     uint8_t *start = ctx->top;
-    bytes = (bytes + 31) & ~(size_t)31;
+    bytes = (bytes + CSIDH_ALIGNMENT - 1) & ~(size_t)(CSIDH_ALIGNMENT - 1);
     /* Only a mistake in csidh_workspace_bytes leads here; no input does. */
     if (bytes > (size_t)(ctx->end - start)) __builtin_trap();
     ctx->top += bytes;

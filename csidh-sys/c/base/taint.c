@@ -1,4 +1,5 @@
-/* Valgrind reports any branch or address that depends on undefined memory, so secrets are marked so. */
+/* Valgrind reports any branch or address that depends on undefined memory, so secrets are marked
+ * so. */
 #include "base/secret.h"
 #include "csidh.h"
 

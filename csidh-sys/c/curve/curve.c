@@ -54,7 +54,8 @@ int64_t csidh_point_side(csidh_context *ctx, const fe *curve, const fe *point) {
 }
 
 /* With u = (Xp - Zp) (Xq + Zq) and v = (Xp + Zp) (Xq - Zq), a sum is (Zd (u + v)^2 : Xd (u - v)^2).
- * With u = (X + Z)^2, v = (X - Z)^2 and w = (a - d) v, a double is (u w : (u - v) (w + a (u - v))). */
+ * With u = (X + Z)^2, v = (X - Z)^2 and w = (a - d) v, a double is (u w : (u - v) (w + a (u - v))).
+ */
 void csidh_point_steps(csidh_context *ctx, const fe *curve, const csidh_point_step *steps,
                        size_t count) {
     csidh_mark mark = workspace_mark(ctx);

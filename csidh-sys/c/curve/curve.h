@@ -1,7 +1,8 @@
 /* x-only arithmetic on y^2 = x^3 + A x^2 + x and on its twist.
  *
  * A point is two consecutive elements (X : Z), and a curve is (a : d) = (A + 2 : A - 2). Arrays of
- * points are consecutive too. A point with Z = 0 is the point at infinity, even if X = 0 as well. */
+ * points are consecutive too. A point with Z = 0 is the point at infinity, even if X = 0 as well.
+ */
 #ifndef CSIDH_CURVE_H
 #define CSIDH_CURVE_H
 
@@ -11,8 +12,12 @@ static inline fe *point_new(csidh_context *ctx, size_t count) { return fp_new(ct
 static inline fe *point_at(const csidh_context *ctx, const fe *points, size_t index) {
     return fp_at(ctx, points, 2 * index);
 }
-static inline fe *point_z(const csidh_context *ctx, const fe *point) { return fp_at(ctx, point, 1); }
-static inline fe *curve_d(const csidh_context *ctx, const fe *curve) { return fp_at(ctx, curve, 1); }
+static inline fe *point_z(const csidh_context *ctx, const fe *point) {
+    return fp_at(ctx, point, 1);
+}
+static inline fe *curve_d(const csidh_context *ctx, const fe *curve) {
+    return fp_at(ctx, curve, 1);
+}
 static inline mask point_is_infinity(const csidh_context *ctx, const fe *point) {
     return csidh_fp_is_zero(ctx, point_z(ctx, point));
 }

@@ -1,5 +1,5 @@
-/* The Montgomery ladder for a public scalar, curve and point. Unlike the chains it has no exceptional
- * case on any nonsingular curve, which validation needs. */
+/* The Montgomery ladder for a public scalar, curve and point. Unlike the chains it has no
+ * exceptional case on any nonsingular curve, which validation needs. */
 #ifndef CSIDH_LADDER_H
 #define CSIDH_LADDER_H
 
@@ -22,7 +22,8 @@ void csidh_ladder_post_second(csidh_context *ctx, csidh_ladder *ladder);
 void csidh_ladder_post_third(csidh_context *ctx, csidh_ladder *ladder);
 
 /* Replaces `point` by its multiple. `scalar` has field->limbs limbs. */
-void csidh_ladder_multiply_var(csidh_context *ctx, const fe *a24, fe *point, const uint64_t *scalar);
+void csidh_ladder_multiply_var(csidh_context *ctx, const fe *a24, fe *point,
+                               const uint64_t *scalar);
 
 /* Returns (A + 2) / 4. */
 fe *csidh_curve_a24(csidh_context *ctx, const fe *curve);

@@ -49,7 +49,8 @@ static void run_chain(csidh_context *ctx, const fe *curve, fe *points, size_t co
         a = b, b = c, c = next, next = dropped;
     }
     /* If a difference was infinity, all that follows is (0 : 0). The point's order then divides
-     * that difference, so it is prime to the chain's prime and the point can stand for its multiple. */
+     * that difference, so it is prime to the chain's prime and the point can stand for its
+     * multiple. */
     for (size_t i = 0; i < count; i++) {
         const fe *multiple = point_at(ctx, product, i);
         csidh_fp_copy_if(ctx, point_at(ctx, points, i), multiple, 2,

@@ -21,7 +21,8 @@ static void run_sums(csidh_context *ctx, const csidh_sum *sums, size_t count) {
     }
     for (size_t done = 0; done < count; done += 4) {
         size_t left = count - done;
-        /* Where vectors are split in two, as on the first Zen, half a vector takes half the time. */
+        /* Where vectors are split in two, as on the first Zen, half a vector takes half the time.
+         */
         if (left <= 2)
             csidh_avx2_run_two(ctx, order + done, left);
         else
@@ -96,7 +97,8 @@ static void find_inverse(csidh_field *field, const fe *p) {
 }
 
 void csidh_avx2_init(csidh_field *field) {
-    static const csidh_kernels kernels = {run_sums, add, sub, from_limbs, to_limbs};
+    static const csidh_kernels kernels = {
+        run_sums, add, sub, csidh_words_exchange_if, csidh_words_are_zero, from_limbs, to_limbs};
     const size_t block_bits = (size_t)RADIX_BITS * BLOCK;
     size_t blocks = (field->bits + SPARE_BITS + block_bits - 1) / block_bits;
     field->kernels = &kernels;
@@ -111,7 +113,8 @@ void csidh_avx2_init(csidh_field *field) {
         from_limbs(field, modulus, field->p);
         find_inverse(field, modulus);
     }
-    for (size_t i = 0; i < blocks * BLOCK; i++) spread(field->modulus_lanes[i], digit_at(modulus, i));
+    for (size_t i = 0; i < blocks * BLOCK; i++)
+        spread(field->modulus_lanes[i], digit_at(modulus, i));
 }
 
 #endif

@@ -1,10 +1,10 @@
 /* Products of two blocks of digits, on vectors of LANES lanes. avx2.h has the method and bounds. */
 #include "base/check.h"
+#include "base/unroll.h"
 
 #define TARGET __attribute__((target("avx2,fma")))
 #define KERNEL static inline __attribute__((always_inline)) TARGET
 #define ROUTINE static __attribute__((noinline)) TARGET
-#define UNROLLED _Pragma("GCC unroll 22")
 
 typedef double reals __attribute__((vector_size(8 * LANES), may_alias));
 typedef uint64_t columns __attribute__((vector_size(8 * LANES), may_alias));
@@ -101,9 +101,10 @@ KERNEL void add_region(columns *restrict t, const digit *a, const digit *b, regi
                 int j = column - i;
                 if (n >= width || !has_term(r, i, j)) continue;
                 extend_column(&chains[n], i == first_row(column), row,
-                        &b[r.square && i == j ? BLOCK + j : j].value);
+                              &b[r.square && i == j ? BLOCK + j : j].value);
                 if (i == last_row(r, column))
-                    finish_column(t, carries, &chains[n], column, n > 0 && has_column(r, column - 1),
+                    finish_column(t, carries, &chains[n], column,
+                                  n > 0 && has_column(r, column - 1),
                                   n + 1 < width && has_column(r, column + 1));
             }
         }

@@ -5,8 +5,8 @@
  *     a_i b_j + a_j b_i = (a_i - a_j) (b_j - b_i) + D_i + D_j.
  *
  * That takes n (n + 1) / 2 block products for any n, and lets digits grow by one bit only. Each D_i
- * then belongs at n consecutive blocks, which a running sum settles once for all terms. The identity
- * also works while a is still being found, so the reduction uses it too. */
+ * then belongs at n consecutive blocks, which a running sum settles once for all terms. The
+ * identity also works while a is still being found, so the reduction uses it too. */
 #include <string.h>
 
 enum { MAX_BLOCKS = CSIDH_MAX_DIGITS / BLOCK };
@@ -74,12 +74,13 @@ ROUTINE void gather(const csidh_context *ctx, digit *out, const csidh_sum *const
 ROUTINE void scatter(const csidh_context *ctx, const csidh_sum *const *sums, size_t count,
                      const digit *in, fe *unused) {
     fe *to[LANES];
-    for (size_t lane = 0; lane < LANES; lane++) to[lane] = lane < count ? sums[lane]->result : unused;
+    for (size_t lane = 0; lane < LANES; lane++)
+        to[lane] = lane < count ? sums[lane]->result : unused;
     for (size_t i = 0, words = ctx->field->words; i < words / LANES; i++) {
         reals v[LANES];
         UNROLLED for (int k = 0; k < LANES; k++) v[k] = in[LANES * i + (size_t)k].value;
         transpose(v);
-        UNROLLED for (int lane = 0; lane < LANES; lane++) ((reals *)to[lane])[i] = v[lane];
+        UNROLLED for (int lane = 0; lane < LANES; lane++)((reals *)to[lane])[i] = v[lane];
     }
 }
 
@@ -137,8 +138,8 @@ KERNEL columns split_range(digit *out, const columns *t, int first, int end, col
     return carry;
 }
 
-/* The next three find a block q of the quotient that clears t[0 .. 11) + carry, add its product with
- * the lowest block of the modulus, and return the carry into the next block. */
+/* The next three find a block q of the quotient that clears t[0 .. 11) + carry, add its product
+ * with the lowest block of the modulus, and return the carry into the next block. */
 
 KERNEL columns quotient_for_zeros(digit *q, columns *t, columns carry, const digit *modulus,
                                   int zeros) {
@@ -204,7 +205,7 @@ ROUTINE void reduce(const lane_state *s, const csidh_field *field) {
     for (int lane = 0; CHECKED && lane < LANES; lane++) CHECK(carry[lane] == CARRY_BIAS);
 }
 
-TARGET static double top_value(const digit *digits, size_t count, int lane) {
+KERNEL double top_value(const digit *digits, size_t count, int lane) {
     double value = 0;
     for (size_t i = 0; i < count; i++) value = value / RADIX + digits[i].value[lane];
     return value < 0 ? -value : value;

@@ -7,6 +7,25 @@
 
 size_t csidh_field_bytes(void) { return sizeof(csidh_field); }
 
+typedef uint64_t word_pair __attribute__((vector_size(16), may_alias));
+
+void csidh_words_exchange_if(const csidh_field *field, fe *a, const fe *b, fe *b_out,
+                             const mask *exchange) {
+    const word_pair chosen = {*exchange, *exchange};
+    for (size_t i = 0, n = field->words / 2; i < n; i++) {
+        word_pair x = ((const word_pair *)a)[i], y = ((const word_pair *)b)[i];
+        word_pair change = (x ^ y) & chosen;
+        ((word_pair *)a)[i] = x ^ change;
+        if (b_out) ((word_pair *)b_out)[i] = y ^ change;
+    }
+}
+
+mask csidh_words_are_zero(const csidh_field *field, const fe *a) {
+    word_pair any = {0, 0};
+    for (size_t i = 0; i < field->words / 2; i++) any |= ((const word_pair *)a)[i];
+    return ~mask_nonzero(any[0] | any[1]);
+}
+
 static void shift_modulo_p_var(const csidh_field *field, uint64_t *value, size_t bits) {
     while (bits--) {
         limbs_scale(value, field->limbs, 2);
@@ -31,13 +50,14 @@ static bool init_backend(csidh_field *field, csidh_backend backend) {
 #ifdef CSIDH_X86_64
     case CSIDH_MULX: csidh_mulx_init(field); return true;
     case CSIDH_AVX2: csidh_avx2_init(field); return true;
+    case CSIDH_IFMA: csidh_ifma_init(field); return true;
 #endif
     default: return false;
     }
 }
 
 bool csidh_field_init(csidh_field *field, csidh_backend backend, const uint64_t *p) {
-    memset(field, 0, sizeof *field);
+    memset(field, 0, offsetof(csidh_field, ifma_folds));
     memcpy(field->p, p, sizeof field->p);
     memcpy(field->p_plus_one, p, sizeof field->p);
     for (size_t i = 0; ++field->p_plus_one[i] == 0;) i++;
@@ -45,7 +65,7 @@ bool csidh_field_init(csidh_field *field, csidh_backend backend, const uint64_t 
     field->limbs = (field->bits / 512 + 1) * 8;
     field->minus_inverse = 0 - limb_inverse(p[0]);
     if (!init_backend(field, backend)) return false;
-    field->stride = sizeof(uint64_t) * (field->words + (CHECKED ? 4 : 0));
+    field->stride = sizeof(uint64_t) * (field->words + (CHECKED ? 8 : 0));
 
     uint64_t power[CSIDH_MAX_LIMBS] = {1};
     set_constant(field, field->unit, power);

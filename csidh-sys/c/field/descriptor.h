@@ -10,17 +10,22 @@
 
 enum {
     CSIDH_MAX_DIGITS = 220, /* of the avx2 back end */
-    CSIDH_MAX_WORDS = CSIDH_MAX_DIGITS + 4,
+    CSIDH_IFMA_WORDS = 200,
+    CSIDH_MAX_WORDS = 232, /* of any element, with the checking build's weight */
     CSIDH_KERNEL_SCRATCH = 64 * 1024,
 };
 
 /* Elements stand for x * R mod p, where the back end picks R. In every back end, all-zero words
- * are zero, and a reduced sum is zero only in that way. */
+ * are zero. */
 typedef struct {
     /* The sums are independent of each other; a result may overlap its own operands only. */
     void (*run_sums)(csidh_context *ctx, const csidh_sum *sums, size_t count);
     void (*add)(const csidh_field *field, fe *r, const fe *a, const fe *b);
     void (*sub)(const csidh_field *field, fe *r, const fe *a, const fe *b);
+    /* If `exchange`: a becomes b, and b_out, which is b or NULL, what a was. */
+    void (*exchange_if)(const csidh_field *field, fe *a, const fe *b, fe *b_out,
+                        const mask *exchange);
+    mask (*is_zero)(const csidh_field *field, const fe *reduced_sum);
     /* A change of layout alone, between an integer below p and a reduced sum. */
     void (*from_limbs)(const csidh_field *field, fe *r, const uint64_t *limbs);
     void (*to_limbs)(const csidh_field *field, uint64_t *limbs, const fe *a);
@@ -36,7 +41,13 @@ struct csidh_field {
     uint64_t p[CSIDH_MAX_LIMBS], p_plus_one[CSIDH_MAX_LIMBS];
     /* avx2: digits of p + 1 (of p if it has no zero digit), and of -1 / p modulo one block, each
      * repeated across four lanes. */
-    double modulus_lanes[CSIDH_MAX_DIGITS][4], inverse_lanes[12][4];
+    _Alignas(CSIDH_ALIGNMENT) double modulus_lanes[CSIDH_MAX_DIGITS][4], inverse_lanes[12][4];
+    /* ifma: digits of p, of the multiple of p that operands gain, and of p + 1 without its zeros.
+     */
+    struct {
+        _Alignas(CSIDH_ALIGNMENT) uint64_t p[CSIDH_IFMA_WORDS], bias[CSIDH_IFMA_WORDS],
+            cofactor[CSIDH_IFMA_WORDS];
+    } ifma;
     const csidh_kernels *kernels;
     const csidh_limb_kernels *limb_kernels;
     uint64_t minus_inverse; /* -1 / p mod 2^64 */
@@ -46,11 +57,19 @@ struct csidh_field {
     size_t stride;     /* bytes */
     size_t r_bits;     /* log2 R */
     size_t zero_words; /* low limbs or digits of p + 1 that are zero */
+    /* Last, since only the part that a prime needs is ever touched. */
+    _Alignas(CSIDH_ALIGNMENT) uint64_t ifma_folds[CSIDH_IFMA_WORDS * CSIDH_IFMA_WORDS];
 };
+
+/* Kernels for any back end; the second needs one form of zero. */
+void csidh_words_exchange_if(const csidh_field *field, fe *a, const fe *b, fe *b_out,
+                             const mask *exchange);
+mask csidh_words_are_zero(const csidh_field *field, const fe *a);
 
 /* Each sets the kernels, words, r_bits and zero_words, and its own constants. */
 void csidh_portable_init(csidh_field *field);
 void csidh_mulx_init(csidh_field *field);
 void csidh_avx2_init(csidh_field *field);
+void csidh_ifma_init(csidh_field *field);
 
 #endif

@@ -50,8 +50,6 @@ void csidh_fp_flush(csidh_context *ctx) {
     ctx->sum_count = ctx->term_count = 0;
 }
 
-typedef uint64_t word_pair __attribute__((vector_size(16), may_alias));
-
 static void share_weights(const csidh_context *ctx, fe *r, const fe *a, size_t count) {
     for (size_t i = 0; CHECKED && i < count; i++) {
         uint64_t theirs = fp_weight(ctx, fp_at(ctx, a, i));
@@ -60,34 +58,23 @@ static void share_weights(const csidh_context *ctx, fe *r, const fe *a, size_t c
 }
 
 void csidh_fp_copy_if(const csidh_context *ctx, fe *r, const fe *a, size_t count, mask copy) {
-    size_t pairs = ctx->field->words / 2;
-    for (size_t i = 0; i < count; i++) {
-        word_pair *to = (word_pair *)fp_at(ctx, r, i);
-        const word_pair *from = (const word_pair *)fp_at(ctx, a, i);
-        for (size_t j = 0; j < pairs; j++) to[j] ^= (to[j] ^ from[j]) & copy;
-    }
+    for (size_t i = 0; i < count; i++)
+        ctx->field->kernels->exchange_if(ctx->field, fp_at(ctx, r, i), fp_at(ctx, a, i), NULL,
+                                         &copy);
     share_weights(ctx, r, a, count);
 }
 
 void csidh_fp_swap_if(const csidh_context *ctx, fe *a, fe *b, size_t count, mask swap) {
-    size_t pairs = ctx->field->words / 2;
-    for (size_t i = 0; i < count; i++) {
-        word_pair *x = (word_pair *)fp_at(ctx, a, i), *y = (word_pair *)fp_at(ctx, b, i);
-        for (size_t j = 0; j < pairs; j++) {
-            word_pair change = (x[j] ^ y[j]) & swap;
-            x[j] ^= change;
-            y[j] ^= change;
-        }
-    }
+    for (size_t i = 0; i < count; i++)
+        ctx->field->kernels->exchange_if(ctx->field, fp_at(ctx, a, i), fp_at(ctx, b, i),
+                                         fp_at(ctx, b, i), &swap);
     share_weights(ctx, a, b, count);
     share_weights(ctx, b, a, count);
 }
 
 mask csidh_fp_is_zero(const csidh_context *ctx, const fe *a) {
-    word_pair any = {0, 0};
     CHECK(fp_weight(ctx, a) <= 1);
-    for (size_t i = 0; i < ctx->field->words / 2; i++) any |= ((const word_pair *)a)[i];
-    return ~mask_nonzero(any[0] | any[1]);
+    return ctx->field->kernels->is_zero(ctx->field, a);
 }
 
 void csidh_fp_import(csidh_context *ctx, fe *r, const uint64_t *limbs) {
@@ -158,7 +145,8 @@ void csidh_fp_invert_all(csidh_context *ctx, fe *values, size_t count) {
     workspace_release(ctx, mark);
 }
 
-/* a^((p + 1) / 4), lowest bit first: the squarings are serial, and the products ride beside them. */
+/* a^((p + 1) / 4), lowest bit first: the squarings are serial, and the products ride beside them.
+ */
 void csidh_fp_sqrt(csidh_context *ctx, fe *r, const fe *a) {
     const csidh_field *field = ctx->field;
     fp_flush(ctx);

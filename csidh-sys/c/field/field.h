@@ -4,10 +4,10 @@
  * fp_flush. Until then nothing may touch a result or change an operand, so the work of one batch is
  * independent. A result may overlap its own operands.
  *
- * Additions are lazy in some back ends, so each element has a weight: 1 for a product or a constant,
- * the sum of the weights for a sum or difference. A weight is at most FP_MAX_WEIGHT, and the
- * products of the weights in one fp_sum add up to at most FP_MAX_LOAD. Weights depend on no data,
- * and the checking build tracks them, along with results that are read too early. */
+ * Additions are lazy in some back ends, so each element has a weight: 1 for a product or a
+ * constant, the sum of the weights for a sum or difference. A weight is at most FP_MAX_WEIGHT, and
+ * the products of the weights in one fp_sum add up to at most FP_MAX_LOAD. Weights depend on no
+ * data, and the checking build tracks them, along with results that are read too early. */
 #ifndef CSIDH_FIELD_H
 #define CSIDH_FIELD_H
 
@@ -55,7 +55,8 @@ static inline void fp_sub(csidh_context *ctx, fe *r, const fe *a, const fe *b) {
 void csidh_fp_flush(csidh_context *ctx);
 static inline void fp_flush(csidh_context *ctx) { csidh_fp_flush(ctx); }
 
-/* Posts r = the sum of the 1 to CSIDH_MAX_TERMS terms that follow, for the price of one reduction. */
+/* Posts r = the sum of the 1 to CSIDH_MAX_TERMS terms that follow, for the price of one reduction.
+ */
 static inline void fp_sum(csidh_context *ctx, fe *r) {
     if (ctx->sum_count == CSIDH_MAX_SUMS || ctx->term_count > CSIDH_TERM_POOL - CSIDH_MAX_TERMS)
         fp_flush(ctx);
@@ -114,7 +115,8 @@ int64_t csidh_fp_legendre(csidh_context *ctx, const fe *a);
 /* A square root of a or of -a. */
 void csidh_fp_sqrt(csidh_context *ctx, fe *r, const fe *a);
 
-/* Multiplies up each of `runs` runs of `length` elements into its first one, and spoils the rest. */
+/* Multiplies up each of `runs` runs of `length` elements into its first one, and spoils the rest.
+ */
 void csidh_fp_multiply_runs(csidh_context *ctx, fe *values, size_t runs, size_t length);
 
 #endif

@@ -182,7 +182,8 @@ static void to_limbs(const csidh_field *field, uint64_t *limbs, const fe *a) {
 }
 
 void csidh_scalar_init(csidh_field *field, const csidh_limb_kernels *kernels) {
-    static const csidh_kernels scalar = {run_sums, add, sub, from_limbs, to_limbs};
+    static const csidh_kernels scalar = {
+        run_sums, add, sub, csidh_words_exchange_if, csidh_words_are_zero, from_limbs, to_limbs};
     field->kernels = &scalar;
     field->limb_kernels = kernels;
     field->words = field->limbs;

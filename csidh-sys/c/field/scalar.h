@@ -1,4 +1,5 @@
-/* The kernels on 64-bit limbs behind the portable and mulx back ends. Lengths are multiples of 8. */
+/* The kernels on 64-bit limbs behind the portable and mulx back ends. Lengths are multiples of 8.
+ */
 #ifndef CSIDH_SCALAR_H
 #define CSIDH_SCALAR_H
 

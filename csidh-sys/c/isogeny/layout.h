@@ -1,10 +1,11 @@
 /* How an isogeny of secret degree covers the (ell - 1) / 2 multiples of its kernel generator.
  *
  * With b baby steps, row i of the box covers the odd multiples between 4 b i and 4 b (i + 1), as in
- * square-root Velu. The nearest whole number of rows is used, and the slot's further rows are masked
- * out, so a wide slot costs no more than its largest prime. Rows that fall short of ell leave out
- * the multiples 2, 4, ..., which are multiplied in as leftovers. Rows that overshoot cover infinity
- * and then 2, 4, ... a second time, which are divided out. Either way there are fewer than b.
+ * square-root Velu. The nearest whole number of rows is used, and the slot's further rows are
+ * masked out, so a wide slot costs no more than its largest prime. Rows that fall short of ell
+ * leave out the multiples 2, 4, ..., which are multiplied in as leftovers. Rows that overshoot
+ * cover infinity and then 2, 4, ... a second time, which are divided out. Either way there are
+ * fewer than b.
  *
  * Without a box, the leftovers are all the multiples 1, 2, 3, ...: plain Velu.
  *

@@ -1,7 +1,7 @@
 /* The parts of an isogeny.
  *
- * They work with Edwards' y = (X - Z) / (X + Z), in which infinity is the ordinary value 1, and with
- * H(w), the product of w - y over half the kernel. Then (Meyer and Reith; Costello and Hisil)
+ * They work with Edwards' y = (X - Z) / (X + Z), in which infinity is the ordinary value 1, and
+ * with H(w), the product of w - y over half the kernel. Then (Meyer and Reith; Costello and Hisil)
  *
  *     (a' : d') = (a^ell H(infinity)^8 : d^ell H(0)^8),     x' = x (H(-y) / H(y))^2.
  *

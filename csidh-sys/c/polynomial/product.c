@@ -71,12 +71,13 @@ void csidh_polynomial_products(csidh_context *ctx, fe *factors, size_t groups, s
             size_t middle = (2 * node + 1) * count / (2 * nodes);
             size_t left = middle - start, right = end - middle;
             if (left == 0 || right == 0) continue;
-            level[products] = (product){fp_at(ctx, factors, (left < right ? middle : start) * width),
-                                        fp_at(ctx, factors, (left < right ? start : middle) * width),
-                                        (left < right ? right : left) * degree + 1,
-                                        (left < right ? left : right) * degree + 1,
-                                        fp_at(ctx, results, start * width),
-                                        fp_at(ctx, diagonals, start * width)};
+            level[products] =
+                (product){fp_at(ctx, factors, (left < right ? middle : start) * width),
+                          fp_at(ctx, factors, (left < right ? start : middle) * width),
+                          (left < right ? right : left) * degree + 1,
+                          (left < right ? left : right) * degree + 1,
+                          fp_at(ctx, results, start * width),
+                          fp_at(ctx, diagonals, start * width)};
             post_product(ctx, &level[products++]);
         }
         fp_flush(ctx);

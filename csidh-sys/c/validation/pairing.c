@@ -3,9 +3,9 @@
  *
  * Let L be the product of the primes. The cofactor is removed from P alone: where it shares a prime
  * with L, removing it from Q too would make the pairing trivial there. A cubical ladder (Robert,
- * "Fast pairings via biextensions and cubical arithmetic") finds [L] P + Q, whose Z is the square of
- * the unreduced pairing. Factors in F_p vanish in the final power, so only those in F_p^2 are kept.
- * An element of F_p^2 is two consecutive elements, its real and imaginary part. */
+ * "Fast pairings via biextensions and cubical arithmetic") finds [L] P + Q, whose Z is the square
+ * of the unreduced pairing. Factors in F_p vanish in the final power, so only those in F_p^2 are
+ * kept. An element of F_p^2 is two consecutive elements, its real and imaginary part. */
 #include "base/limbs.h"
 #include "validation/validation.h"
 

@@ -1,7 +1,8 @@
 /* The smallest x >= 2 on each side whose point has every one of the plan's primes in its order.
  *
- * About five candidates in six fail, mostly at a small prime. So a cheap sieve over the small primes
- * comes first, two candidates at a time, and the pairing tests a pair of survivors for the rest. */
+ * About five candidates in six fail, mostly at a small prime. So a cheap sieve over the small
+ * primes comes first, two candidates at a time, and the pairing tests a pair of survivors for the
+ * rest. */
 #include "validation/validation.h"
 
 enum { SIEVE_PRIMES = 40 };

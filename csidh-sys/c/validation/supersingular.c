@@ -73,8 +73,8 @@ static bool prove_by_order(csidh_context *ctx, order_proof *proof, fe *point) {
     return false;
 }
 
-/* With trace t, p + 1 kills gcd(p + 1, t) points of a cyclic group, and at most twice as many of any
- * other. If t is not 0, that is at most 4 sqrt(p) on each side, so a random x passes with
+/* With trace t, p + 1 kills gcd(p + 1, t) points of a cyclic group, and at most twice as many of
+ * any other. If t is not 0, that is at most 4 sqrt(p) on each side, so a random x passes with
  * probability under 5 / sqrt(p). */
 static bool test_random_point(csidh_context *ctx, order_proof *proof, fe *point) {
     csidh_random_below(ctx, proof->order, ctx->field->p, ctx->field->limbs);

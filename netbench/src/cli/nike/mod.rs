@@ -23,7 +23,7 @@ use crate::{Error, Result, text};
 pub(super) struct Args {
     #[command(subcommand)]
     command: Command,
-    /// The field arithmetic: auto, portable, mulx or avx2.
+    /// The field arithmetic: auto, portable, mulx, avx2 or ifma.
     #[arg(long, global = true, value_name = "B", default_value = "auto")]
     backend: FieldBackend,
 }

@@ -1,0 +1,217 @@
+/* Sums of products and their Montgomery reduction. ifma.h has the bounds.
+ *
+ * Secrets stay in vector and mask registers, which scripts/check-constant-time relies on. */
+#include "field/ifma.h"
+
+#ifdef CSIDH_X86_64
+
+#include "base/check.h"
+#include "field/ifma_tile.h"
+
+/* Sums advance together, so that each one's carries hide behind another's products. */
+enum { GROUP = 4, MAX_VECTORS = CSIDH_IFMA_WORDS / IFMA_LANES };
+
+_Static_assert(sizeof(vector) * 4 * MAX_VECTORS * GROUP <= CSIDH_KERNEL_SCRATCH, "a group fits");
+
+KERNEL vector excess(vector v) { return _mm512_srli_epi64(v, IFMA_BITS); }
+
+/* One round of carries. `below` holds the excess of the vector below, and then of this one. */
+KERNEL vector carry_once(vector v, vector *below) {
+    vector carried = plus(v & all(IFMA_MASK), lane_up(excess(v), *below));
+    *below = excess(v);
+    return carried;
+}
+
+/* After a round, a carry is 0 or 1. The lanes that make one and those that pass one on are the bits
+ * of an addition. It is assembly so that they stay in mask registers. */
+KERNEL vector ripple(vector v, __mmask16 *carry) {
+    __mmask16 makes, passes, full;
+    __asm__("vpcmpnleuq %[limit], %[v], %[makes]\n\t"
+            "vpcmpequq %[limit], %[v], %[passes]\n\t"
+            "kaddw %[makes], %[makes], %[full]\n\t"
+            "kaddw %[passes], %[full], %[full]\n\t"
+            "kaddw %[carry], %[full], %[full]\n\t"
+            "kshiftrw $8, %[full], %[carry]\n\t"
+            "kxorw %[passes], %[full], %[full]\n\t"
+            "vpaddq %[one], %[v], %[v]%{%[full]%}"
+            : [v] "+v"(v), [carry] "+Yk"(*carry), [makes] "=&Yk"(makes), [passes] "=&Yk"(passes),
+              [full] "=&Yk"(full)
+            : [limit] "v"(all(IFMA_MASK)), [one] "v"(all(1)));
+    return v;
+}
+
+KERNEL void check_below(vector v, uint64_t bound) {
+    CHECK(!_mm512_cmpge_epu64_mask(v, all(bound)));
+}
+
+/* The digits of a - less + 64 B p, in the low 52 bits of each lane. */
+KERNEL void enter(const csidh_field *field, vector *digits, const fe *a, const fe *less, size_t n) {
+    vector below = none();
+    __mmask16 carry = 0;
+    UNROLLED for (size_t i = 0; i < n; i++) {
+        vector v = ((const vector *)a)[i];
+        if (less) v = _mm512_sub_epi64(v, ((const vector *)less)[i]);
+        check_below((vector)_mm512_abs_epi64(v), ((uint64_t)1 << 59) - 128);
+        digits[i] =
+            ripple(carry_once(plus(v, ((const vector *)field->ifma.bias)[i]), &below), &carry);
+    }
+}
+
+/* Makes digits of the first n vectors of columns, and moves what is left over into the next. */
+KERNEL void carry_out(vector *columns, size_t n) {
+    vector below = none(), last = none();
+    __mmask16 carry = 0;
+    UNROLLED for (size_t i = 0; i < n; i++) columns[i] = last =
+        ripple(carry_once(columns[i], &below), &carry);
+    columns[n] = plus(columns[n], lane_up(none(), plus(below, excess(last))));
+}
+
+/* The next tile of `left` vectors. Two of like size beat a full one and a thin one. */
+KERNEL size_t next_tile(size_t left) {
+    if (left <= TILE) return left;
+    return left < TILE + 3 ? (left + 1) / 2 : TILE;
+}
+
+KERNEL void add_product(vector *total, const vector *a, size_t a_vectors, const vector *b,
+                        size_t b_vectors) {
+    for (size_t i = 0; i < a_vectors; i += next_tile(a_vectors - i))
+        for (size_t j = 0; j < b_vectors; j += next_tile(b_vectors - j))
+            tile_for(next_tile(a_vectors - i), next_tile(b_vectors - j))(total + i + j, a + i,
+                                                                         b + j);
+}
+
+/* Requires total = 0. */
+KERNEL void add_square(vector *total, const vector *a, size_t n) {
+    for (size_t i = 0, end; (end = i + next_tile(n - i)) < n; i = end)
+        add_product(total + i + end, a + i, end - i, a + end, n - end);
+    for (size_t i = 0; n > TILE && i < 2 * n; i++) total[i] = plus(total[i], total[i]);
+    for (size_t i = 0; i < n; i += next_tile(n - i))
+        tile_for(next_tile(n - i), 0)(total + 2 * i, a + i, a + i);
+}
+
+KERNEL void add_row(vector *low, vector *high, vector digit, const vector *row, size_t count) {
+    UNROLLED for (size_t k = 0; k < TILE; k++) {
+        if (k >= count) break;
+        vector entry = row[k];
+        __asm__("" : "+v"(entry)); /* one load serves both halves */
+        low[k] = _mm512_madd52lo_epu64(low[k], digit, entry);
+        high[k] = _mm512_madd52hi_epu64(high[k], digit, entry);
+    }
+}
+
+/* Leaves t / R in the upper half of t, whose lower half holds digits. Each digit times its row of
+ * the table stands for its share of t / 2^(52 (words - 1)), and one Montgomery step does the rest.
+ * Unlike a quotient, that has no long chain of dependent steps. The result is under t / R + (words
+ * + 1) p. */
+KERNEL void fold(const csidh_field *field, vector *t, size_t n) {
+    const vector *table = (const vector *)field->ifma_folds;
+    size_t last = IFMA_LANES * n - 1;
+    vector quotient = none();
+    for (size_t first = 0; first < n; first += TILE) {
+        size_t count = n - first < TILE ? n - first : TILE;
+        vector low[TILE], high[TILE], *upper = t + n + first;
+        UNROLLED for (size_t k = 0; k < TILE; k++) low[k] = high[k] = none();
+        if (first == 0) low[0] = lane_up(none(), t[n - 1] & all(IFMA_MASK));
+        _Pragma("GCC unroll 3") for (size_t i = 0; i < last; i++)
+            add_row(low, high, digit_everywhere(t, i), table + i * n + first, count);
+        if (first == 0)
+            quotient = _mm512_madd52lo_epu64(
+                none(), _mm512_broadcastq_epi64(_mm512_castsi512_si128(low[0])),
+                all(field->minus_inverse));
+        add_row(low, high, quotient, (const vector *)field->ifma.p + first, count);
+
+        if (first == 0)
+            high[0] = _mm512_mask_add_epi64(high[0], 1, high[0], excess(low[0]));
+        else
+            upper[-1] = plus(upper[-1], lane_down(none(), low[0]));
+        UNROLLED for (size_t k = 0; k < TILE; k++) if (k < count) upper[k] =
+            plus(plus(upper[k], high[k]), lane_down(low[k], k + 1 < count ? low[k + 1] : none()));
+    }
+}
+
+/* The reduction of Bajard and Duquesne: p = -1 modulo the zero vectors of p + 1, so that many at a
+ * time are their own quotient. */
+KERNEL void reduce_sparse(const csidh_field *field, vector *totals, size_t count, size_t n) {
+    size_t zeros = field->zero_words / IFMA_LANES;
+    for (size_t done = 0, rows; done < n; done += rows) {
+        rows = n - done < zeros ? n - done : zeros;
+        for (size_t i = 0; i < count; i++) carry_out(totals + 2 * n * i + done, rows);
+        for (vector *t = totals + done; t < totals + 2 * n * count; t += 2 * n)
+            add_product(t + zeros, (const vector *)field->ifma.cofactor, n - zeros, t, rows);
+    }
+}
+
+KERNEL void carry_all_once(vector *r, const vector *columns, size_t n) {
+    vector below = none();
+    UNROLLED for (size_t i = 0; i < n; i++) r[i] = carry_once(columns[i], &below);
+    CHECK(!_mm512_test_epi64_mask(lane_up(none(), below), all(UINT64_MAX)));
+}
+
+typedef struct {
+    const csidh_term *term;
+    vector *total;
+    bool square, crowded; /* crowded columns need carries before they take this term */
+} pending_term;
+
+KERNEL void add_terms(const csidh_field *field, const pending_term *terms, size_t count,
+                      vector *room, size_t n) {
+    for (size_t i = 0; i < count; i++) {
+        const csidh_term *term = terms[i].term;
+        enter(field, room + 2 * n * i, term->a, term->a_less, n);
+        if (!terms[i].square) enter(field, room + 2 * n * i + n, term->b, term->b_less, n);
+    }
+    for (size_t i = 0; i < count; i++) {
+        vector *total = terms[i].total, *a = room + 2 * n * i;
+        if (terms[i].crowded) carry_all_once(total, total, 2 * n);
+        if (terms[i].square)
+            add_square(total, a, n);
+        else
+            add_product(total, a, n, a + n, n);
+    }
+}
+
+KERNEL void run_group(csidh_context *ctx, const csidh_sum *sums, size_t count, size_t n) {
+    const csidh_field *field = ctx->field;
+    vector *totals = ctx->kernel_scratch, *room = totals + 2 * n * GROUP;
+    pending_term terms[GROUP];
+    size_t waiting = 0;
+    for (size_t i = 0; i < count; i++) {
+        vector *total = totals + 2 * n * i, zero = none();
+        __asm__("" : "+v"(zero)); /* or the loop becomes a call of memset */
+        UNROLLED for (size_t k = 0; k < 2 * n; k++) total[k] = zero;
+        const size_t share = 2 * (IFMA_LANES * n + 2);
+        for (size_t k = 0, load = share; k < sums[i].length; k++) {
+            bool crowded = (load += share) >= 4096;
+            if (crowded) load = 2 * share + 2;
+            terms[waiting++] = (pending_term){&sums[i].terms[k], total, sums[i].square, crowded};
+            if (waiting < GROUP && (i + 1 < count || k + 1 < sums[i].length)) continue;
+            add_terms(field, terms, waiting, room, n);
+            waiting = 0;
+        }
+    }
+    if (field->zero_words) {
+        reduce_sparse(field, totals, count, n);
+    } else {
+        for (size_t i = 0; i < count; i++) carry_out(totals + 2 * n * i, n);
+        for (size_t i = 0; i < count; i++) fold(field, totals + 2 * n * i, n);
+    }
+    for (size_t i = 0; i < count; i++)
+        carry_all_once((vector *)sums[i].result, totals + 2 * n * i + n, n);
+}
+
+IFMA_TARGET void csidh_ifma_run_sums(csidh_context *ctx, const csidh_sum *sums, size_t count) {
+    size_t n = ctx->field->words / IFMA_LANES;
+    for (size_t done = 0; done < count; done += GROUP) {
+        size_t size = count - done < GROUP ? count - done : GROUP;
+        /* The sizes of the 512-, 1024- and 2048-bit primes get code without loops over vectors. */
+        switch (n) {
+        case 2: run_group(ctx, sums + done, size, 2); break;
+        case 3: run_group(ctx, sums + done, size, 3); break;
+        case 5: run_group(ctx, sums + done, size, 5); break;
+        default: run_group(ctx, sums + done, size, n); break;
+        }
+    }
+    ctx->counters->lanes += ctx->term_count;
+}
+
+#endif

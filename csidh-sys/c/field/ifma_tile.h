@@ -1,0 +1,110 @@
+/* Products of up to five vectors of digits by up to five, which fit the registers.
+ *
+ * Digit 8 j + s of b times vector m of a belongs s lanes above vector m + j, and its high half one
+ * lane higher. Horner's rule over s gathers all that has the same offset, and then shifts the whole
+ * sum by a lane, which runs beside the products. */
+#ifndef CSIDH_IFMA_TILE_H
+#define CSIDH_IFMA_TILE_H
+
+#include <immintrin.h>
+
+#include "base/unroll.h"
+#include "field/ifma.h"
+
+#define KERNEL static inline __attribute__((always_inline)) IFMA_TARGET
+#define ROUTINE static __attribute__((noinline)) IFMA_TARGET
+
+enum { TILE = 5 };
+
+typedef __m512i vector;
+
+KERNEL vector none(void) { return _mm512_setzero_si512(); }
+KERNEL vector all(uint64_t value) { return _mm512_set1_epi64((long long)value); }
+KERNEL vector plus(vector a, vector b) { return _mm512_add_epi64(a, b); }
+KERNEL vector lane_up(vector v, vector below) { return _mm512_alignr_epi64(v, below, 7); }
+KERNEL vector lane_down(vector v, vector above) { return _mm512_alignr_epi64(above, v, 1); }
+
+/* Assembly, because gcc would take the digit through a general register. */
+KERNEL vector digit_everywhere(const vector *digits, size_t index) {
+    typedef uint64_t __attribute__((may_alias)) digit;
+    vector copies;
+    __asm__("vpbroadcastq %1, %0" : "=v"(copies) : "m"(((const digit *)digits)[index]));
+    return copies;
+}
+
+/* All of it is known at compile time. A square takes the vectors m < j once, and doubles them. */
+typedef struct {
+    int a_vectors, b_vectors;
+    bool square;
+} tile_shape;
+
+/* Adds the low or high halves of a times digit 8 j + offset of b to parts[j ..], for each j. */
+KERNEL void add_halves(vector *parts, const vector *a, const vector *b, size_t offset, bool high,
+                       bool diagonal, tile_shape shape) {
+    UNROLLED for (int j = 0; j < shape.b_vectors; j++) {
+        vector digit = digit_everywhere(b + j, offset);
+        UNROLLED for (int m = 0; m < shape.a_vectors; m++) {
+            if (shape.square && (diagonal ? m != j : m >= j)) continue;
+            parts[m + j] = high ? _mm512_madd52hi_epu64(parts[m + j], a[m], digit)
+                                : _mm512_madd52lo_epu64(parts[m + j], a[m], digit);
+        }
+    }
+}
+
+/* Offset 0 has only low halves, and offset 8 only high ones. */
+KERNEL void horner_step(vector *sums, const vector *a, const vector *b, size_t offset, bool low,
+                        bool high, tile_shape shape) {
+    const int count = shape.a_vectors + shape.b_vectors;
+    vector parts[2 * TILE];
+    UNROLLED for (int k = 0; k < count; k++) parts[k] = none();
+    UNROLLED for (int diagonal = 0; diagonal <= shape.square; diagonal++) {
+        UNROLLED for (int k = 0; k < count * diagonal; k++) parts[k] = plus(parts[k], parts[k]);
+        if (high) add_halves(parts, a, b, offset - 1, true, diagonal, shape);
+        if (low) add_halves(parts, a, b, offset, false, diagonal, shape);
+    }
+    UNROLLED for (int k = count - 1; k >= 0; k--) sums[k] =
+        low ? plus(lane_up(sums[k], k ? sums[k - 1] : none()), parts[k]) : parts[k];
+}
+
+KERNEL void add_tile(vector *restrict total, const vector *a, const vector *b, tile_shape shape) {
+    vector sums[2 * TILE], held[TILE];
+    UNROLLED for (int m = 0; m < shape.a_vectors; m++) held[m] = a[m];
+    horner_step(sums, held, b, IFMA_LANES, false, true, shape);
+    _Pragma("GCC unroll 1") for (size_t offset = IFMA_LANES - 1; offset > 0; offset--)
+        horner_step(sums, held, b, offset, true, true, shape);
+    horner_step(sums, held, b, 0, true, false, shape);
+    UNROLLED for (int k = 0; k < shape.a_vectors + shape.b_vectors; k++) total[k] =
+        plus(total[k], sums[k]);
+}
+
+/* total += a * b. Only the low 52 bits of a digit are read. */
+typedef void tile_routine(vector *restrict total, const vector *a, const vector *b);
+
+#define DEFINE_TILE(name, m, n, square)                                                            \
+    ROUTINE void name(vector *restrict total, const vector *a, const vector *b) {                  \
+        add_tile(total, a, b, (tile_shape){m, n, square});                                         \
+    }
+#define DEFINE_TILES(m)                                                                            \
+    DEFINE_TILE(tile_##m##_1, m, 1, false)                                                         \
+    DEFINE_TILE(tile_##m##_2, m, 2, false)                                                         \
+    DEFINE_TILE(tile_##m##_3, m, 3, false)                                                         \
+    DEFINE_TILE(tile_##m##_4, m, 4, false)                                                         \
+    DEFINE_TILE(tile_##m##_5, m, 5, false)                                                         \
+    DEFINE_TILE(square_##m, m, m, true)
+#define TILES(m)                                                                                   \
+    { square_##m, tile_##m##_1, tile_##m##_2, tile_##m##_3, tile_##m##_4, tile_##m##_5 }
+
+DEFINE_TILES(1)
+DEFINE_TILES(2)
+DEFINE_TILES(3)
+DEFINE_TILES(4)
+DEFINE_TILES(5)
+
+/* `b_vectors` is 0 for the square of a. */
+KERNEL tile_routine *tile_for(size_t a_vectors, size_t b_vectors) {
+    static tile_routine *const tiles[TILE][TILE + 1] = {TILES(1), TILES(2), TILES(3), TILES(4),
+                                                        TILES(5)};
+    return tiles[a_vectors - 1][b_vectors];
+}
+
+#endif

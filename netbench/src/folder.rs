@@ -5,24 +5,30 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use crate::manifest::Manifest;
-use crate::samples::{Row, Writer};
+use crate::samples::{self, Row, Writer};
 use crate::{Error, Result};
 
 pub(crate) const SAMPLES: &str = "samples.csv";
 pub(crate) const MANIFEST: &str = "manifest.json";
 
-/// A run folder that is being written.
+/// A run folder that is being written, by this run alone.
 pub(crate) struct RunFolder {
     path: PathBuf,
     samples: Writer,
 }
 
 impl RunFolder {
+    /// A run that was killed before its manifest was written left nothing to keep.
+    pub fn holds_run(path: &Path) -> bool {
+        path.join(MANIFEST).exists() || !samples::is_blank(&path.join(SAMPLES))
+    }
+
     /// Refuses a folder that holds a run, so that a caller can find out before any slow work.
     pub fn check_free(path: &Path) -> Result<()> {
-        if [SAMPLES, MANIFEST].iter().any(|f| path.join(f).exists()) {
+        if Self::holds_run(path) {
             return Err(Error::Refused(format!(
-                "{} already holds a run; choose another folder with --out",
+                "{} already holds a run; choose another folder with --out, \
+                 or finish it with `netbench run --resume`",
                 path.display()
             )));
         }
@@ -42,10 +48,26 @@ impl RunFolder {
                 new_folder(runs, manifest).map_err(Error::file("create a folder in", runs))?
             }
         };
-        // Of two runs that race for one folder, only one can create this file.
         let samples = Writer::create(&path.join(SAMPLES))?;
+        // Again under the lock: another run may have come and gone.
+        Self::check_free(&path)?;
         write_manifest(&path, manifest).map_err(Error::file("write the manifest in", &path))?;
         Ok(Self { path, samples })
+    }
+
+    /// Keeps other runs out of a folder that holds one, and changes nothing in it.
+    pub fn lock(path: &Path) -> Result<Self> {
+        Ok(Self {
+            path: path.to_owned(),
+            samples: Writer::reopen(&path.join(SAMPLES))?,
+        })
+    }
+
+    /// Readies a locked folder for more rows. `torn` says that its last row is cut short.
+    pub fn resume(&mut self, manifest: &Manifest, torn: bool) -> Result<()> {
+        self.samples.mend(torn)?;
+        let path = &self.path;
+        write_manifest(path, manifest).map_err(Error::file("write the manifest in", path))
     }
 
     pub fn append(&mut self, row: &Row) -> Result<()> {
@@ -64,7 +86,10 @@ fn new_folder(parent: &Path, manifest: &Manifest) -> io::Result<PathBuf> {
     let experiment = experiment.unwrap_or_default().to_string_lossy();
     let plain = |c: char| if c.is_alphanumeric() { c } else { '-' };
     let experiment: String = experiment.chars().take(40).map(plain).collect();
-    let name = format!("{}-{experiment}", manifest.started.replace([':', '-'], ""));
+    let mut name = format!("{}-{experiment}", manifest.started.replace([':', '-'], ""));
+    if manifest.shard.count() > 1 {
+        name += &format!("-shard-{}", manifest.shard.index());
+    }
     let mut path = parent.join(&name);
     let mut number = 1;
     loop {

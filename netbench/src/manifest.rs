@@ -102,8 +102,6 @@ impl Manifest {
         field_backends: impl IntoIterator<Item = &'a str>,
         network: &str,
     ) -> Self {
-        let system = rustix::system::uname();
-        let kernel = [system.sysname(), system.release(), system.machine()];
         Self {
             format_version: FORMAT,
             // The letter keeps spreadsheets from reading it as a number.
@@ -112,8 +110,8 @@ impl Manifest {
             version: env!("CARGO_PKG_VERSION").to_owned(),
             commit: option_env!("NETBENCH_COMMIT").map(str::to_owned),
             debug_build: cfg!(debug_assertions),
-            cpu: cpu_model().unwrap_or_else(|| std::env::consts::ARCH.to_owned()),
-            kernel: kernel.map(|part| part.to_string_lossy()).join(" "),
+            cpu: cpu(),
+            kernel: kernel(),
             cores,
             field_backends: field_backends.into_iter().map(str::to_owned).collect(),
             network_backend: network.to_owned(),
@@ -122,6 +120,17 @@ impl Manifest {
             jobs: 1,
             resumed: Vec::new(),
         }
+    }
+
+    /// Notes that the run goes on as `now` describes.
+    pub fn resume(&mut self, now: Self) {
+        self.jobs = self.jobs.max(now.jobs);
+        self.resumed.push(Resumption {
+            started: now.started,
+            version: now.version,
+            commit: now.commit,
+            kernel: now.kernel,
+        });
     }
 
     /// The rows that this folder holds once it is complete.
@@ -164,8 +173,17 @@ impl Manifest {
     }
 }
 
-fn cpu_model() -> Option<String> {
-    let info = std::fs::read_to_string("/proc/cpuinfo").ok()?;
-    let line = info.lines().find(|line| line.starts_with("model name"))?;
-    Some(line.split_once(':')?.1.trim().to_owned())
+/// This machine's CPU model, or else its architecture.
+pub(crate) fn cpu() -> String {
+    let info = std::fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
+    let line = info.lines().find(|line| line.starts_with("model name"));
+    let model = line.and_then(|line| line.split_once(':'));
+    let model = model.map_or(std::env::consts::ARCH, |(_, model)| model.trim());
+    model.to_owned()
+}
+
+pub(crate) fn kernel() -> String {
+    let system = rustix::system::uname();
+    let parts = [system.sysname(), system.release(), system.machine()];
+    parts.map(|part| part.to_string_lossy()).join(" ")
 }

@@ -1,4 +1,4 @@
-//! Progress on standard error. It is drawn between attempts only, never while a clock runs.
+//! Progress on standard error. A pair draws it between its attempts, never while its clock runs.
 
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
@@ -15,6 +15,8 @@ const LOG_INTERVAL: Duration = Duration::from_secs(15);
 /// The time that a run has left. Cases differ a thousandfold, so each has its own estimate.
 pub(crate) struct Estimate {
     cases: Vec<CaseTimes>,
+    /// How many attempts run side by side.
+    jobs: u32,
 }
 
 struct CaseTimes {
@@ -26,7 +28,7 @@ struct CaseTimes {
 
 impl Estimate {
     /// Takes, for each case, a first guess at one attempt's time and the number of attempts.
-    pub fn new(cases: impl IntoIterator<Item = (Duration, u64)>) -> Self {
+    pub fn new(cases: impl IntoIterator<Item = (Duration, u64)>, jobs: usize) -> Self {
         let times = |(guess, left)| CaseTimes {
             guess,
             left,
@@ -35,6 +37,7 @@ impl Estimate {
         };
         Self {
             cases: cases.into_iter().map(times).collect(),
+            jobs: jobs as u32,
         }
     }
 
@@ -50,7 +53,7 @@ impl Estimate {
             let each = case.spent.checked_div(case.done).unwrap_or(case.guess);
             each.mul_f64(case.left as f64)
         };
-        self.cases.iter().map(remaining).sum()
+        self.cases.iter().map(remaining).sum::<Duration>() / self.jobs
     }
 }
 
@@ -63,14 +66,16 @@ pub(crate) struct Progress {
 }
 
 impl Progress {
-    pub fn new(estimate: Estimate, enabled: bool) -> Self {
-        let attempts = estimate.cases.iter().map(|case| case.left).sum();
+    /// `stored` counts the attempts of a run's earlier starts.
+    pub fn new(estimate: Estimate, stored: u64, enabled: bool) -> Self {
+        let attempts = stored + estimate.cases.iter().map(|case| case.left).sum::<u64>();
         let target = match enabled {
             true => ProgressDrawTarget::stderr(),
             false => ProgressDrawTarget::hidden(),
         };
         let style = ProgressStyle::with_template("{bar:24} {pos}/{len}, {wide_msg}");
         let bar = ProgressBar::with_draw_target(Some(attempts), target)
+            .with_position(stored)
             .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
         Self {
             bar,
@@ -81,27 +86,24 @@ impl Progress {
         }
     }
 
-    /// Shows what comes next, runs it, and learns from the time that it takes.
-    pub fn step<T>(&mut self, case: usize, label: &str, attempt: impl FnOnce() -> T) -> T {
+    /// Shows what comes next.
+    pub fn begin(&mut self, label: &str) {
         let left = format!("about {} left", HumanDuration(self.estimate.remaining()));
         self.bar.set_message(printable(&format!("{left}: {label}")));
         let is_due = self
             .last_line
             .is_none_or(|last| last.elapsed() >= LOG_INTERVAL);
         if self.enabled && self.bar.is_hidden() && is_due {
-            let (done, all) = (self.bar.position(), self.bar.length().unwrap_or(0));
+            let (done, all) = self.counts();
             tell(&format!("{done}/{all} attempts, {left}"));
             self.last_line = Some(Instant::now());
         }
-        let start = Instant::now();
-        let result = attempt();
-        self.estimate.record(case, start.elapsed());
-        self.bar.inc(1);
-        result
     }
 
-    /// Tells of a case's first failure at once; the table counts the rest.
-    pub fn report_failure(&mut self, row: &Row) {
+    /// Learns from an attempt's time. Tells of a case's first failure at once; the table counts the rest.
+    pub fn end(&mut self, row: &Row, time: Duration) {
+        self.estimate.record(row.series.number as usize - 1, time);
+        self.bar.inc(1);
         if let Some(failure) = &row.failure
             && self.failing_cases.insert(row.series.number)
         {
@@ -111,6 +113,11 @@ impl Progress {
                 failure.detail
             ));
         }
+    }
+
+    /// The attempts that have ended, and all of them.
+    pub fn counts(&self) -> (u64, u64) {
+        (self.bar.position(), self.bar.length().unwrap_or(0))
     }
 
     /// Writes a line above the bar.
@@ -134,10 +141,10 @@ mod tests {
     #[test]
     fn a_guess_gives_way_to_each_case_s_own_mean() {
         let seconds = Duration::from_secs;
-        let mut estimate = Estimate::new([(seconds(1), 4), (seconds(10), 4)]);
-        assert_eq!(estimate.remaining(), seconds(44));
+        let mut estimate = Estimate::new([(seconds(1), 4), (seconds(10), 4)], 2);
+        assert_eq!(estimate.remaining(), seconds(44 / 2));
         estimate.record(1, seconds(20));
         estimate.record(1, seconds(30));
-        assert_eq!(estimate.remaining(), seconds(4 + 2 * 25));
+        assert_eq!(estimate.remaining(), seconds((4 + 2 * 25) / 2));
     }
 }

@@ -69,7 +69,7 @@ impl Results {
                 file.push(SAMPLES);
                 if path.join(MANIFEST).exists() {
                     let manifest = Manifest::read(&path.join(MANIFEST))?;
-                    expected = manifest.experiment.attempts();
+                    expected = manifest.attempts();
                     manifests.push(manifest);
                 } else {
                     warnings.push(Warning::NoManifest(path.to_owned()));

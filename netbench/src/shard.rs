@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::text::quoted;
 use crate::{Error, Result};
 
-const MAX_COUNT: u64 = 1_000_000;
+const MAX_COUNT: u64 = 10_000;
 
 /// Shard `I/N` of a run, counted from 1. The default, `1/1`, is the whole run.
 ///
@@ -122,7 +122,7 @@ mod tests {
             ("0/2", "count from 1"),
             ("3/2", "past the last"),
             ("1/0", "past the last"),
-            ("1/1000001", "limit"),
+            ("1/10001", "limit"),
         ] {
             let error = typed.parse::<Shard>().unwrap_err().to_string();
             assert!(error.contains(cause), "{error}");

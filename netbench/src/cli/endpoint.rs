@@ -34,7 +34,7 @@ pub(super) struct HandshakeArgs {
     /// serial or pipelined [default: pipelined].
     #[arg(long, value_parser = |typed: &str| text::variant::<Schedule>("schedule", typed))]
     schedule: Option<Schedule>,
-    /// The field arithmetic: auto, portable, mulx or avx2.
+    /// The field arithmetic: auto, or one that `netbench doctor` lists.
     #[arg(long, default_value = "auto")]
     pub backend: FieldBackend,
     /// The cores of the pair that this end stands in for; it computes on half [default: all here].

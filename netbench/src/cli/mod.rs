@@ -2,7 +2,10 @@
 
 mod cert;
 mod client;
+mod doctor;
+mod dry_run;
 mod endpoint;
+mod interrupt;
 mod nike;
 mod run;
 mod server;
@@ -30,6 +33,7 @@ struct Cli {
 enum Command {
     Run(run::Args),
     Table(table::Args),
+    Doctor(doctor::Args),
     Cert(cert::Args),
     Server(server::Args),
     Client(client::Args),
@@ -47,6 +51,7 @@ pub fn main_with(register: impl Fn(&mut Registry) -> Result<()>) -> ExitCode {
     let result = match Cli::parse().command {
         Command::Run(args) => run::run(args, algorithms),
         Command::Table(args) => table::run(&args),
+        Command::Doctor(args) => doctor::run(&args),
         Command::Cert(args) => cert::run(&args, algorithms),
         Command::Server(args) => server::run(&args, algorithms),
         Command::Client(args) => client::run(&args, algorithms),

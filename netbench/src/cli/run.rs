@@ -3,31 +3,51 @@
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
-use super::{Algorithms, FieldBackend, table, tell};
-use crate::{Error, Experiment, Format, Result, Results, RunOptions, experiment};
+use rustix::process::{Resource, getrlimit, setrlimit};
+
+use super::{Algorithms, FieldBackend, dry_run, interrupt, table, tell};
+use crate::folder::RunFolder;
+use crate::runner::{Ledger, Standing};
+use crate::{Error, Experiment, Format, Registry, Result, Results, RunOptions, Shard, experiment};
 
 /// Run an experiment on emulated links, and print its table.
 #[derive(clap::Args)]
-#[command(
-    after_help = "Examples:\n  netbench run\n  netbench run mine.toml --samples 100 --out runs/mine"
-)]
+#[command(after_help = "Examples:
+  netbench run
+  netbench run paper --dry-run
+  netbench run mine.toml --samples 100 --out runs/mine
+  netbench run --resume --out runs/mine
+  netbench run paper --samples 8000 --shard 3/200 --out runs/paper/shard-3 --resume")]
 pub(super) struct Args {
-    /// A built-in preset, or an experiment file.
-    #[arg(value_name = "PRESET | FILE", default_value = "quick")]
-    experiment: PathBuf,
+    /// quick, paper, best, crossover, loss, or an experiment file [default: quick; with --resume,
+    /// the stored experiment].
+    #[arg(value_name = "PRESET | FILE")]
+    experiment: Option<PathBuf>,
     /// The run folder [default: a new one under runs/].
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+    /// Make only the attempts that --out lacks. If it holds no run yet, start one.
+    #[arg(long)]
+    resume: bool,
+    /// Make only part I of N, counted from 1. `netbench table` merges the parts.
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
+    /// Print the cases and a predicted time, and write nothing.
+    #[arg(long)]
+    dry_run: bool,
     /// Attempts per case, in place of the experiment's.
     #[arg(long, value_name = "N", value_parser = experiment::samples)]
     samples: Option<u64>,
     /// How links are emulated: auto, netem, packet or stream.
     #[arg(long, default_value = "auto", value_parser = network)]
     network: Network,
-    /// The field arithmetic: auto, portable, mulx or avx2.
+    /// The field arithmetic: auto, or one that `netbench doctor` lists.
     #[arg(long, default_value = "auto")]
     backend: FieldBackend,
-    /// The cores that client and server share, half each [default: all].
+    /// Pairs of client and server that run side by side, each on its own link [default: 1].
+    #[arg(long, value_name = "N", value_parser = super::cores)]
+    jobs: Option<NonZeroUsize>,
+    /// The cores of each pair, half for each end [default: an equal share of all].
     #[arg(long, value_name = "N", value_parser = super::cores)]
     cores: Option<NonZeroUsize>,
     /// How to write the table.
@@ -44,17 +64,76 @@ fn network(typed: &str) -> Result<Network, linkemu::Error> {
 }
 
 pub(super) fn run(args: Args, algorithms: Algorithms<'_>) -> Result<()> {
-    let mut experiment = Experiment::load(&args.experiment, &algorithms.registry(args.backend)?)?;
+    let mut options = RunOptions {
+        out: args.out,
+        resume: args.resume,
+        shard: args.shard,
+        network: args.network.0,
+        jobs: args.jobs,
+        cores: args.cores,
+        progress: true,
+    };
+    let mut source = args.experiment;
+    // `run DIR --resume` can mean nothing else.
+    if options.resume && options.out.is_none() {
+        options.out = source.take_if(|path| RunFolder::holds_run(path));
+    }
+    let registry = algorithms.registry(args.backend)?;
+    let mut experiment = load(source.as_deref(), &options, &registry)?;
     if let Some(samples) = args.samples {
         experiment.set_samples(samples)?;
     }
-    let folder = experiment.run(&RunOptions {
-        out: args.out,
-        network: args.network.0,
-        cores: args.cores,
-        progress: true,
-    })?;
-    conclude(&folder, args.format)
+    raise_descriptor_limit();
+    if args.dry_run {
+        return dry_run::show(&experiment, &options, args.format);
+    }
+
+    let ledger = Ledger::default();
+    let advise = move |standing| tell(&advice(&standing, args.jobs, args.backend));
+    let watched = ledger.clone();
+    interrupt::on_stop(move || watched.freeze().map_or_else(|| tell("stopped"), advise))?;
+    let folder = experiment.run_into(&ledger, &options);
+    if let Some(standing) = ledger.close() {
+        advise(standing);
+    }
+    conclude(&folder?, args.format)
+}
+
+fn load(source: Option<&Path>, options: &RunOptions, registry: &Registry) -> Result<Experiment> {
+    match (source, options.run_to_resume()?, &options.out) {
+        (Some(source), ..) => Experiment::load(source, registry),
+        (None, Some(folder), _) => Experiment::stored(folder, registry),
+        // More likely a mistyped folder than a wish for `quick`.
+        (None, None, Some(out)) if options.resume => Err(Error::Refused(format!(
+            "{} holds no run to resume; to start one there, name its experiment",
+            out.display()
+        ))),
+        (None, None, _) => Experiment::load("quick", registry),
+    }
+}
+
+/// The usual 1024 would make many jobs close and reopen their links.
+fn raise_descriptor_limit() {
+    let mut limit = getrlimit(Resource::Nofile);
+    limit.current = limit.maximum;
+    let _ = setrlimit(Resource::Nofile, limit);
+}
+
+/// How to go on. The manifest supplies every option that is left out here.
+fn advice(standing: &Standing, jobs: Option<NonZeroUsize>, backend: FieldBackend) -> String {
+    let mut folder = standing.folder.display().to_string();
+    if folder.contains(|c: char| !c.is_alphanumeric() && !"/._-".contains(c)) {
+        folder = format!("'{}'", folder.replace('\'', r"'\''"));
+    }
+    let jobs = jobs.map(|jobs| format!(" --jobs {jobs}"));
+    let backend = backend.0.map(|backend| format!(" --backend {backend}"));
+    format!(
+        "stopped with {} of {} attempts stored; go on with: netbench run --resume --out {folder}{}{}",
+        standing.stored,
+        standing.attempts,
+        jobs.unwrap_or_default(),
+        backend.unwrap_or_default(),
+    )
 }
 
 /// Prints the table of a run that has just ended, from its stored rows. Any failed attempt fails it.

@@ -12,11 +12,18 @@ use suites::Registry;
 
 pub(crate) use self::request::{Request, algorithm};
 use crate::error::place;
-use crate::manifest::Design;
+use crate::folder::MANIFEST;
+use crate::manifest::{Design, Manifest};
 use crate::text::{self, quoted};
 use crate::{Error, Result};
 
-const PRESETS: [(&str, &str); 1] = [("quick", include_str!("../../presets/quick.toml"))];
+const PRESETS: [(&str, &str); 5] = [
+    ("quick", include_str!("../../presets/quick.toml")),
+    ("paper", include_str!("../../presets/paper.toml")),
+    ("best", include_str!("../../presets/best.toml")),
+    ("crossover", include_str!("../../presets/crossover.toml")),
+    ("loss", include_str!("../../presets/loss.toml")),
+];
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
 const MAX_SAMPLES: u64 = 1_000_000;
@@ -61,6 +68,19 @@ impl Experiment {
             let line = fault.offset.map(|offset| line_ends(offset) as u64 + 1);
             Error::Usage(format!("{}: {}", place(&name, line), fault.cause))
         })?;
+        Ok(Self {
+            design,
+            registry: registry.clone(),
+        })
+    }
+
+    /// The experiment of the run in this folder.
+    pub(crate) fn stored(folder: &Path, registry: &Registry) -> Result<Self> {
+        let path = folder.join(MANIFEST);
+        let design = Manifest::read(&path)?.experiment;
+        let limit = timeout(&format!("{}ns", design.timeout_ns));
+        (limit.and(check_samples(design.samples)))
+            .map_err(|cause| Error::damaged(&path, None, cause))?;
         Ok(Self {
             design,
             registry: registry.clone(),

@@ -132,9 +132,13 @@ fn links(section: &Section<'_>) -> Result<Vec<LinkSpec>, Fault> {
     let name = section.single("name", label)?;
     let unless_zero = |value: u64| (value > 0).then_some(value);
     let lowercase = |typed: &str| Ok(typed.to_lowercase());
+    let rate = |typed: &str| match same_name(typed, "unlimited") {
+        true => Ok(None),
+        false => units::bits_per_second(typed).map(Some),
+    };
     let sweep = Sweep::<LinkSpec>::new(section)
         .over("rtt", units::nanoseconds, |l, v| l.rtt_ns = Some(v))?
-        .over("rate", units::bits_per_second, |l, v| l.rate_bps = Some(v))?
+        .over("rate", rate, |l, v| l.rate_bps = v)?
         .over("loss", units::parts_per_million, |l, v| {
             l.loss_ppm = unless_zero(v)
         })?

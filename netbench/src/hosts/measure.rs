@@ -49,17 +49,17 @@ impl Campaign {
         let series = Arc::new(manifest.series(0, 0, backend));
 
         let first_guess = Duration::from_secs(1) + self.pause;
-        let mut progress = Progress::new(Estimate::new([(first_guess, self.samples)]), true);
+        let mut progress = Progress::new(Estimate::new([(first_guess, self.samples)], 1), 0, true);
         for sample in 1..=self.samples {
-            let (measurements, failure) = progress.step(0, &self.case.to_string(), || {
-                if sample > 1 {
-                    std::thread::sleep(self.pause);
-                }
-                self.attempt(&runtime, &workers)
-            })?;
+            progress.begin(&self.case.to_string());
+            let start = Instant::now();
+            if sample > 1 {
+                std::thread::sleep(self.pause);
+            }
+            let (measurements, failure) = self.attempt(&runtime, &workers)?;
             let row = Row::now(&series, sample, measurements, failure);
             folder.append(&row)?;
-            progress.report_failure(&row);
+            progress.end(&row, start.elapsed());
         }
         Ok(folder.path().to_owned())
     }

@@ -15,6 +15,11 @@ impl Cores {
         Self(count.map_or(1, NonZeroUsize::get))
     }
 
+    /// The threads that compute at once, when both ends do.
+    pub fn busy_threads(self) -> usize {
+        self.client_workers() + self.server_workers()
+    }
+
     pub fn client_workers(self) -> usize {
         (self.0 / 2).max(1)
     }

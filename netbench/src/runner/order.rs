@@ -18,7 +18,7 @@ pub(super) struct Slot {
 ///
 /// Each round is shuffled, so that no case always inherits the same neighbour's caches and clock
 /// speed. A link's cases stay together, so that a sweep need not hold all of its links open.
-pub(super) fn slots(design: &Design) -> impl Iterator<Item = Slot> {
+pub(super) fn slots(design: Design) -> impl Iterator<Item = Slot> {
     let (links, handshakes) = (design.links.len(), design.handshakes.len());
     (1..=design.samples).flat_map(move |sample| {
         let mut random = fastrand::Rng::with_seed(sample);
@@ -52,7 +52,7 @@ mod tests {
         let text = "samples = 5\n[link]\nrtt = ['1ms', '2ms', '3ms']\n\
                     [handshake]\nprotocol = ['tls', 'kemtls']\nkex = ['x25519', 'mlkem512']";
         let experiment = Experiment::parse("", text, &crate::Registry::default()).unwrap();
-        let slots: Vec<Slot> = slots(&experiment.design).collect();
+        let slots: Vec<Slot> = slots(experiment.design).collect();
         let mut orders = BTreeSet::new();
         for (round, sample) in slots.chunks(12).zip(1..) {
             assert!(round.iter().all(|slot| slot.sample == sample));

@@ -2,14 +2,13 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use suites::Registry;
 use tls_engine::Identity;
 
 use super::pair::Pair;
 use crate::Result;
-use crate::case::{Handshake, Keys, Protocol};
+use crate::case::Handshake;
 use crate::endpoint::{Adjust, Client, ClientCredentials, Server, ServerSetup};
 use crate::pki::{CLIENT_NAME, Issuer, SERVER_NAME};
 
@@ -17,8 +16,6 @@ use crate::pki::{CLIENT_NAME, Issuer, SERVER_NAME};
 pub(crate) struct Ends {
     pub client: Client,
     pub server: Arc<Server>,
-    /// A guess at the computing in one attempt, until one has been timed.
-    pub computing: Duration,
 }
 
 /// Cases that need the same certificate share it.
@@ -28,8 +25,6 @@ pub(crate) struct Workshop<'a> {
     issuers: HashMap<(String, bool), Arc<Issuer>>,
     /// By `ca`, `chain`, `auth` and subject.
     identities: HashMap<(String, bool, String, &'static str), Identity>,
-    /// How long a key of each algorithm took.
-    key_times: HashMap<String, Duration>,
 }
 
 impl<'a> Workshop<'a> {
@@ -38,7 +33,6 @@ impl<'a> Workshop<'a> {
             registry,
             issuers: HashMap::new(),
             identities: HashMap::new(),
-            key_times: HashMap::new(),
         }
     }
 
@@ -72,7 +66,6 @@ impl<'a> Workshop<'a> {
         Ok(Ends {
             client: Client::adjusted(handshake, self.registry, credentials, adjust)?,
             server: Arc::new(Server::adjusted(handshake, self.registry, setup, adjust)?),
-            computing: self.guess_computing(handshake),
         })
     }
 
@@ -91,22 +84,9 @@ impl<'a> Workshop<'a> {
         if !self.identities.contains_key(&key) {
             let (issuer, algorithm) = (self.issuer(handshake)?, self.registry.get(auth)?);
             algorithm.prepare()?;
-            let start = Instant::now();
             let identity = issuer.issue(&[name], &algorithm)?;
-            self.key_times.insert(auth.clone(), start.elapsed());
             self.identities.insert(key.clone(), identity);
         }
         Ok(self.identities[&key].clone())
-    }
-
-    /// Only group actions take long enough to matter, and each costs about one key generation.
-    fn guess_computing(&self, handshake: &Handshake) -> Duration {
-        let actions = match (handshake.protocol, handshake.keys) {
-            (Protocol::Optls, Keys::Ephemeral) => 6,
-            (Protocol::Optls, _) => 5,
-            _ => 3,
-        };
-        let key_time = self.key_times.get(&handshake.kex);
-        key_time.copied().unwrap_or_default() * actions
     }
 }

@@ -14,7 +14,7 @@ use std::time::{Duration, UNIX_EPOCH};
 use strum::{EnumCount, IntoStaticStr, VariantArray};
 
 pub(crate) use self::read::read;
-pub(crate) use self::write::Writer;
+pub(crate) use self::write::{Writer, is_blank};
 use crate::case::{Case, Outcome};
 
 /// The columns that say which case a row belongs to, and what it ran on.

@@ -1,8 +1,11 @@
 //! The `netbench` command as a user runs it. Nothing here depends on a quiet machine.
 
+mod doctor;
 mod hosts;
+mod long_runs;
 mod nike;
 mod run;
+mod sweeps;
 
 use std::collections::HashMap;
 use std::fs;

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::Scratch;
 
-fn experiment(link: &str, handshakes: &[&str]) -> Scratch {
+pub fn experiment(link: &str, handshakes: &[&str]) -> Scratch {
     let scratch = Scratch::new();
     let tables = handshakes.iter().map(|table| format!("{{ {table} }}"));
     let tables = tables.collect::<Vec<_>>().join(", ");

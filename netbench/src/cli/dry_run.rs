@@ -1,0 +1,114 @@
+//! `netbench run --dry-run`
+
+use std::time::Duration;
+
+use comfy_table::{CellAlignment, Table, presets};
+use indicatif::HumanDuration;
+use serde_json::{Value, json};
+
+use super::{print, tell};
+use crate::case::{Handshake, LinkSpec};
+use crate::runner::{Plan, forecast};
+use crate::text::printable;
+use crate::{Error, Experiment, Format, Result, RunOptions};
+
+struct Line<'a> {
+    number: usize,
+    link: &'a LinkSpec,
+    handshake: &'a Handshake,
+    attempts: u64,
+    each: Duration,
+}
+
+impl Line<'_> {
+    fn total(&self) -> Duration {
+        self.each.mul_f64(self.attempts as f64)
+    }
+}
+
+pub(super) fn show(experiment: &Experiment, options: &RunOptions, format: Format) -> Result<()> {
+    if !matches!(format, Format::Text | Format::Json) {
+        let cause = "--dry-run writes --format text or json";
+        return Err(Error::Usage(cause.to_owned()));
+    }
+    let design = &experiment.design;
+    let plan = Plan::preview(design, options)?;
+    let times = forecast(design, &experiment.registry)?;
+    let cases = (design.links.iter()).flat_map(|l| design.handshakes.iter().map(move |h| (l, h)));
+    let lines = Vec::from_iter(cases.enumerate().map(|(case, (link, handshake))| Line {
+        number: case + 1,
+        link,
+        handshake,
+        attempts: plan.left[case],
+        each: times[case],
+    }));
+    let total = lines.iter().map(Line::total).sum::<Duration>() / plan.jobs as u32;
+    print(&match format {
+        Format::Json => format!("{:#}\n", json(&plan, &lines, total)),
+        _ => text(&plan, &lines, total),
+    })?;
+    if let Some(warning) = plan.overload() {
+        tell(&warning);
+    }
+    Ok(())
+}
+
+fn json(plan: &Plan<'_>, lines: &[Line<'_>], total: Duration) -> Value {
+    let case = |line: &Line<'_>| {
+        json!({
+            "case": line.number,
+            "handshake": line.handshake,
+            "link": line.link,
+            "attempts": line.attempts,
+            "predicted_attempt_s": line.each.as_secs_f64(),
+        })
+    };
+    json!({
+        "cases": Value::from_iter(lines.iter().map(case)),
+        "shard": plan.shard,
+        "network": plan.network.name(),
+        "jobs": plan.jobs,
+        "cores": plan.cores.0,
+        "attempts": plan.left.iter().sum::<u64>(),
+        "attempts_stored": plan.attempts_stored(),
+        "predicted_s": total.as_secs_f64(),
+    })
+}
+
+fn text(plan: &Plan<'_>, lines: &[Line<'_>], total: Duration) -> String {
+    let mut table = Table::new();
+    let header = ["Case", "Handshake", "Link", "Attempts", "Predicted s each"];
+    table.load_style(presets::NOTHING).set_header(header);
+    table.add_rows(lines.iter().map(|line| {
+        [
+            line.number.to_string(),
+            printable(&line.handshake.to_string()),
+            printable(&line.link.to_string()),
+            line.attempts.to_string(),
+            format!("{:.2}", line.each.as_secs_f64()),
+        ]
+    }));
+    for (column, numeric) in (table.column_iter_mut()).zip([true, false, false, true, true]) {
+        column.set_padding((0, 2));
+        if numeric {
+            column.set_cell_alignment(CellAlignment::Right);
+        }
+    }
+    let mut attempts = format!("Attempts: {}", plan.left.iter().sum::<u64>());
+    if plan.shard.count() > 1 {
+        attempts += &format!(" in shard {}", plan.shard);
+    }
+    if plan.attempts_stored() > 0 {
+        attempts += &format!(", after {} that are stored", plan.attempts_stored());
+    }
+    format!(
+        "{}\n\nCases: {}. {attempts}. Network: {}. Jobs: {}. Cores per job: {}.\n\
+         Estimated time: about {} (predicted from one timed key of each algorithm, not measured).\n",
+        table.trim_fmt(),
+        lines.len(),
+        plan.network,
+        plan.jobs,
+        plan.cores.0,
+        HumanDuration(total),
+    )
+}

@@ -1,0 +1,225 @@
+//! Runs that are stopped, killed or starved of disk, and go on with `--resume`.
+
+use std::fs::{self, File};
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+use serde_json::Value;
+
+use crate::Scratch;
+use crate::run::experiment;
+
+fn two_cases(rtt: &str) -> Scratch {
+    let table = |protocol, auth| {
+        format!("protocol = '{protocol}', kex = 'x25519', auth = '{auth}', ca = 'ed25519'")
+    };
+    let tables = [table("tls", "ed25519"), table("optls", "x25519")];
+    let link = format!("name = 'a, \"µ\"', rtt = '{rtt}'");
+    experiment(&link, &[&tables[0], &tables[1]])
+}
+
+/// The case and sample of every row.
+pub fn attempts(scratch: &Scratch, folder: &str) -> Vec<(u64, u64)> {
+    let rows = scratch.rows(folder).into_iter();
+    rows.map(|row| (row["case"].parse().unwrap(), row["sample"].parse().unwrap()))
+        .collect()
+}
+
+pub fn assert_complete(mut attempts: Vec<(u64, u64)>, cases: u64, samples: u64) {
+    attempts.sort_unstable();
+    let all = (1..=cases).flat_map(|case| (1..=samples).map(move |sample| (case, sample)));
+    assert_eq!(attempts, Vec::from_iter(all));
+}
+
+fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
+    let start = Instant::now();
+    while !holds() {
+        assert!(start.elapsed().as_secs() < 120, "expected that {what}");
+        std::thread::sleep(Duration::from_millis(2));
+    }
+}
+
+fn samples(scratch: &Scratch) -> Vec<u8> {
+    fs::read(scratch.path("run/samples.csv")).unwrap_or_default()
+}
+
+fn lines(scratch: &Scratch) -> usize {
+    samples(scratch).split(|&byte| byte == b'\n').count() - 1
+}
+
+/// A run in the background, which ends with the test.
+struct Running(Child);
+
+impl Running {
+    fn start(scratch: &Scratch, line: &str) -> Self {
+        let log = File::create(scratch.path("log")).unwrap();
+        let mut command = scratch.command(line);
+        Self(command.stdout(Stdio::null()).stderr(log).spawn().unwrap())
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
+}
+
+/// Processes that work in the scratch folder. A zombie works nowhere, and holds no namespace.
+#[cfg(target_os = "linux")]
+fn processes(scratch: &Scratch) -> usize {
+    let folder = scratch.0.path().canonicalize().unwrap();
+    let entries = fs::read_dir("/proc").unwrap().flatten();
+    let folders = entries.filter_map(|entry| fs::read_link(entry.path().join("cwd")).ok());
+    folders.filter(|other| *other == folder).count()
+}
+
+#[test]
+fn kills_at_random_moments_lose_and_repeat_nothing() {
+    let scratch = two_cases("2ms");
+    let mut random = fastrand::Rng::with_seed(6);
+    let mut kills = 0;
+    for round in 0..12 {
+        let (before, lines_before) = (samples(&scratch), lines(&scratch));
+        let jobs = 1 + round % 2;
+        let line = format!("run e.toml --samples 40 --out run --resume --jobs {jobs}");
+        let mut run = Running::start(&scratch, &line);
+        // A third of the kills fall into the set-up, and a third just after the folder is opened.
+        let is_due = || match round % 3 {
+            0 => true,
+            1 => scratch.read("log").contains("making certificates"),
+            _ => lines(&scratch) > lines_before + 1,
+        };
+        eventually("the run goes on", || {
+            is_due() || run.0.try_wait().unwrap().is_some()
+        });
+        std::thread::sleep(Duration::from_micros(random.u64(..50_000)));
+        run.0.kill().unwrap();
+        let status = run.0.wait().unwrap();
+        assert!(
+            status.code().is_none_or(|code| code == 0),
+            "{}",
+            scratch.read("log")
+        );
+        kills += u32::from(status.signal().is_some());
+        assert!(samples(&scratch).starts_with(&before));
+    }
+    assert!(kills > 0);
+    let before = samples(&scratch);
+    let table = scratch.table("run e.toml --samples 40 --out run --resume");
+    assert!(table.iter().all(|case| case["n"] == 40));
+    assert!(samples(&scratch).starts_with(&before));
+    assert_complete(attempts(&scratch, "run"), 2, 40);
+    // The namespaces have no names, so only a process can keep one.
+    #[cfg(target_os = "linux")]
+    eventually("no process is left", || processes(&scratch) == 0);
+}
+
+#[test]
+fn a_signal_ends_an_endless_attempt_and_frees_the_folder() {
+    for (signal, code) in [(Signal::SIGINT, 130), (Signal::SIGTERM, 143)] {
+        let scratch = two_cases("60s");
+        let mut run = Running::start(&scratch, "run e.toml --out run");
+        eventually("the run begins", || scratch.read("log").contains("0/2"));
+        if signal == Signal::SIGINT {
+            scratch.fail("run e.toml --out run", 1, "already holds a run");
+            scratch.fail("run e.toml --out run --resume", 1, "another run is writing");
+        }
+        #[cfg(target_os = "linux")]
+        assert!(processes(&scratch) > 0);
+        kill(Pid::from_raw(run.0.id() as i32), signal).unwrap();
+        assert_eq!(run.0.wait().unwrap().code(), Some(code));
+        let advice = "0 of 2 attempts stored; go on with: netbench run --resume --out run\n";
+        assert!(scratch.read("log").ends_with(advice));
+        assert_eq!(lines(&scratch), 1);
+        #[cfg(target_os = "linux")]
+        eventually("no process is left", || processes(&scratch) == 0);
+    }
+}
+
+#[test]
+fn a_file_cut_anywhere_is_completed() {
+    let scratch = two_cases("0ms");
+    scratch.succeed("run e.toml --samples 2 --out run --network stream");
+    let whole = samples(&scratch);
+    let last = |byte: u8| whole.iter().rposition(|&other| other == byte).unwrap();
+    // In the header, a quoted cell, a character, the outcome, and just before the last line end.
+    let cuts = [0, 30, last(b'a'), last(0xb5), last(b'k'), last(b'\n')];
+    for cut in cuts.into_iter().chain([last(b'"') - 1, whole.len()]) {
+        fs::write(scratch.path("run/samples.csv"), &whole[..cut]).unwrap();
+        scratch.succeed("run run --resume");
+        assert_complete(attempts(&scratch, "run"), 2, 2);
+        // A row that lacks only its line end is whole.
+        let kept = whole[..whole.len().min(cut + 1)]
+            .iter()
+            .rposition(|&b| b == b'\n');
+        assert!(samples(&scratch).starts_with(&whole[..kept.unwrap_or(0)]));
+    }
+}
+
+#[test]
+fn a_full_disk_is_an_error_and_loses_nothing() {
+    let scratch = two_cases("0ms");
+    let mut limited = Command::new("sh");
+    limited.current_dir(scratch.0.path()).args([
+        "-c",
+        "ulimit -f 6 && exec \"$0\" run e.toml --samples 30 --jobs 2 --out run --network stream",
+        env!("CARGO_BIN_EXE_netbench"),
+    ]);
+    let output = limited.output().unwrap();
+    let errors = String::from_utf8(output.stderr).unwrap();
+    assert_eq!(output.status.code(), Some(1), "{errors}");
+    assert!(
+        errors.contains("cannot write to run/samples.csv"),
+        "{errors}"
+    );
+    let stored = format!("{} of 60 attempts stored", lines(&scratch) - 1);
+    assert!(errors.contains(&stored), "{errors}");
+
+    let plan = scratch.succeed("run --resume --out run --dry-run --format json");
+    let plan: Value = serde_json::from_str(&plan).unwrap();
+    scratch.succeed("run --resume --out run");
+    assert_complete(attempts(&scratch, "run"), 2, 30);
+    let count = |field: &str| plan[field].as_u64().unwrap();
+    assert!(count("attempts_stored") > 0 && count("attempts_stored") + count("attempts") == 60);
+    let manifest: Value = serde_json::from_str(&scratch.read("run/manifest.json")).unwrap();
+    assert_eq!(manifest["resumed"].as_array().unwrap().len(), 1);
+}
+
+#[test]
+fn only_the_same_run_goes_on() {
+    let scratch = experiment("rtt = '1ms'", &["protocol = 'optls', kex = 'x25519'"]);
+    let resume = "run e.toml --samples 2 --out run --resume";
+    scratch.succeed(&format!("{resume} --network stream --cores 1"));
+    let whole = scratch.read("run/samples.csv");
+    let unfinished = &whole[..whole.len() - 9];
+    scratch.write("run/samples.csv", unfinished);
+
+    scratch.fail("run e.toml --resume", 2, "give it with --out");
+    scratch.fail("run --resume --out rnu", 1, "rnu holds no run");
+    scratch.fail("run e.toml --out run --resume", 1, "number of samples");
+    scratch.fail(&format!("{resume} --cores 2"), 1, "--cores was 1");
+    scratch.fail(&format!("{resume} --network packet"), 1, "was stream");
+    for (file, from, to, words) in [
+        ("e.toml", "1ms", "2ms", "changed in its links"),
+        ("e.toml", "optls", "kemtls", "changed in its handshakes"),
+        ("e.toml", "samples", "timeout = '1h'\nsamples", "timeout"),
+        ("run/manifest.json", "\"cpu\": \"", "\"cpu\": \"x", "CPU"),
+        ("run/manifest.json", "ends\": [", "ends\": [\"x\"", "was x"),
+        ("run/samples.csv", "\nr", "\nx", "csv:2: the row is not of"),
+        ("run/samples.csv", ",", ";", "rewritten the file"),
+    ] {
+        let original = scratch.read(file);
+        scratch.write(file, &original.replace(from, to));
+        scratch.fail(resume, 1, words);
+        scratch.write(file, &original);
+        assert_eq!(scratch.read("run/samples.csv"), unfinished);
+    }
+    // Another spelling is no change.
+    scratch.write("e.toml", &scratch.read("e.toml").replace("1ms", "1000 µs"));
+    scratch.succeed(resume);
+    assert_complete(attempts(&scratch, "run"), 1, 2);
+}

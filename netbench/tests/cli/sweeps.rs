@@ -1,0 +1,132 @@
+//! `run` with link settings, `--dry-run`, `--jobs` and `--shard`.
+
+use std::collections::HashMap;
+
+use serde_json::Value;
+
+use crate::Scratch;
+use crate::long_runs::{assert_complete, attempts};
+use crate::run::experiment;
+
+const TWO_HANDSHAKES: &str = "protocol = ['tls', 'kemtls'], kex = 'x25519', keys = 'pregen'";
+
+fn dry_run(scratch: &Scratch, options: &str) -> Value {
+    let line = format!("run {options} --dry-run --format json");
+    serde_json::from_str(&scratch.succeed(&line)).unwrap()
+}
+
+/// Whether links here carry packets, as they must in CI.
+fn has_packets() -> bool {
+    let has_packets = linkemu::Backend::auto().unwrap().carries_packets();
+    assert!(has_packets || std::env::var_os("CI").is_none() || !cfg!(target_os = "linux"));
+    has_packets
+}
+
+fn number(row: &HashMap<String, String>, column: &str) -> u64 {
+    row[column].parse().unwrap()
+}
+
+#[test]
+fn a_dry_run_lists_the_sweep_and_writes_nothing() {
+    let scratch = experiment(
+        "rtt = ['10ms', '1s'], rate = ['1kbit', 'unlimited']",
+        &[TWO_HANDSHAKES],
+    );
+    let text = scratch.succeed("run e.toml --samples 1000 --dry-run --out run");
+    for words in [
+        "Cases: 8. Attempts: 8000.",
+        "predicted",
+        "1000 ms, 1 kbit/s",
+    ] {
+        assert!(text.contains(words), "{text}");
+    }
+    let plan = dry_run(&scratch, "e.toml --samples 10 --shard 2/5");
+    assert_eq!(plan["attempts"], 16);
+    let seconds = |case: usize| plan["cases"][case]["predicted_attempt_s"].as_f64().unwrap();
+    // At 1 kbit/s, the 2229 bytes of a Falcon certificate and signature alone take 17 s.
+    assert!(seconds(0) > 17.0 && seconds(2) < 1.0 && seconds(6) > 3.0);
+    assert!(!scratch.path("run").exists() && !scratch.path("runs").exists());
+    let line = "run e.toml --samples 1000000 --dry-run";
+    scratch.fail(line, 2, "split the run with --shard");
+}
+
+#[test]
+fn shards_add_up_to_the_requested_samples() {
+    let scratch = experiment("rtt = 0", &[TWO_HANDSHAKES]);
+    for (samples, folder) in [(5, "five"), (1, "one")] {
+        let mut all = Vec::new();
+        for shard in 1..=3 {
+            let out = format!("{folder}/{shard}");
+            scratch.succeed(&format!(
+                "run e.toml --samples {samples} --shard {shard}/3 --out {out}"
+            ));
+            all.extend(attempts(&scratch, &out));
+        }
+        assert_complete(all, 2, samples);
+        let line = format!("table {folder}/1 {folder}/2 {folder}/3 {folder}/1");
+        assert!(scratch.table(&line).iter().all(|case| case["n"] == samples));
+    }
+    scratch.fail("run e.toml --shard 0/3", 2, "count from 1");
+    let line = "run e.toml --samples 5 --shard 2/3 --out five/1 --resume";
+    scratch.fail(line, 1, "holds shard 1/3, not 2/3");
+}
+
+#[test]
+fn jobs_have_links_of_their_own_and_warn_of_too_few_cores() {
+    let scratch = experiment("rtt = '100ms'", &[TWO_HANDSHAKES]);
+    let line = "run e.toml --samples 4 --jobs 8 --cores 1024 --dry-run";
+    scratch.fail(line, 0, "8192 busy threads exceed the cores");
+    scratch.succeed("run e.toml --samples 4 --jobs 4 --out run");
+    assert_complete(attempts(&scratch, "run"), 2, 4);
+    let manifest: Value = serde_json::from_str(&scratch.read("run/manifest.json")).unwrap();
+    assert_eq!(manifest["jobs"], 4);
+    for row in scratch.rows("run").iter().filter(|_| has_packets()) {
+        // A shared link would count another pair's bytes too, or lose this one's to it.
+        let bytes = number(row, "ip_bytes_to_server") + number(row, "ip_bytes_to_client");
+        let headers = 52 * (number(row, "packets_to_server") + number(row, "packets_to_client"));
+        let beyond_handshake = bytes - headers - number(row, "wire_bytes");
+        let resent = 1448 * number(row, "retransmissions");
+        assert!(beyond_handshake < 200 + resent, "{row:?}");
+    }
+}
+
+#[test]
+fn every_link_setting_reaches_the_link() {
+    if !has_packets() {
+        return;
+    }
+    let scratch = Scratch::new();
+    scratch.write(
+        "e.toml",
+        "samples = 1\n\
+         handshake = { protocol = 'tls', kex = 'mlkem512', auth = 'mldsa44' }\n\
+         link = [{ name = 'mtu', rtt = 0, mtu = 256 },\n\
+                 { name = 'window', rtt = '40ms', initcwnd = 1 },\n\
+                 { name = 'rate', rtt = 0, rate = '400kbit' },\n\
+                 { name = 'jitter', rtt = '40ms', jitter = '5ms', congestion = 'reno' }]",
+    );
+    scratch.succeed("run e.toml --out run");
+    for row in scratch.rows("run") {
+        let ms = number(&row, "sfin_recv_ns") / 1_000_000;
+        let holds = match row["link"].as_str() {
+            "mtu" => number(&row, "packets_to_client") > 4398 / 204,
+            "window" => ms >= 3 * 40,
+            "rate" => ms >= (1568 + 4398) * 8 / 400,
+            _ => ms >= 2 * 30 && row["jitter_ns"] == "5000000" && row["congestion"] == "reno",
+        };
+        assert!(holds, "{row:?}");
+    }
+
+    let lossy = experiment("rtt = 0, loss = '100%'", &[TWO_HANDSHAKES]);
+    lossy.write(
+        "e.toml",
+        &format!("timeout = '1s'\n{}", lossy.read("e.toml")),
+    );
+    lossy.fail("run e.toml --jobs 2 --out run", 1, "2 of the attempts");
+    for row in lossy.rows("run") {
+        assert!(row["outcome"] == "timeout" && number(&row, "packets_lost") > 0);
+        assert_eq!(row["packets_to_server"], "0");
+    }
+    let unknown = experiment("rtt = 0, congestion = 'cubik'", &[TWO_HANDSHAKES]);
+    unknown.fail("run e.toml --dry-run", 1, "congestion control cubik");
+}

@@ -77,11 +77,6 @@ impl Design {
         self.links.len() * self.handshakes.len()
     }
 
-    /// The attempts of all shards together.
-    pub fn attempts(&self) -> u64 {
-        self.samples.saturating_mul(self.cases() as u64)
-    }
-
     /// What first differs from `other`, if anything does. The file's name and spelling do not count.
     pub fn difference(&self, other: &Self) -> Option<&'static str> {
         let parts = [

@@ -80,7 +80,7 @@ pub(super) fn run(args: &Args) -> Result<()> {
 impl Findings {
     fn gather() -> Self {
         let field = |&backend: &csidh::Backend| {
-            let lack = || Err("this CPU lacks its instructions".to_owned());
+            let lack = || Err(format!("it needs {}", backend.requirements()));
             let works = backend.is_available().then(|| Ok(Vec::new()));
             Finding::new(backend.name(), works.unwrap_or_else(lack))
         };

@@ -188,6 +188,31 @@ fn every_preset_loads() {
     }
 }
 
+#[test]
+fn the_paper_preset_is_table_6() {
+    let design = Experiment::load("paper", &Registry::default())
+        .unwrap()
+        .design;
+    let rows = Vec::from_iter(design.handshakes.iter().map(|h| h.to_string()));
+    let optls = ["reused", "ephemeral"].into_iter().flat_map(|keys| {
+        ["dcsidh-2048", "ctidh-2048", "ctidh-4096", "ctidh-5120"]
+            .map(|kex| format!("optls {kex} {keys} serial"))
+    });
+    let baselines = [
+        "tls mlkem512/falcon512",
+        "tls mlkem512/mldsa44",
+        "tls mlkem768/falcon1024",
+        "kemtls mlkem512",
+        "kemtls mlkem768",
+    ];
+    let baselines = baselines.map(|row| format!("{row} ephemeral serial"));
+    assert_eq!(rows, Vec::from_iter(optls.chain(baselines)));
+    assert_eq!(
+        Vec::from_iter(design.links.iter().map(LinkSpec::description)),
+        ["30.9 ms, 1000 Mbit/s", "195.5 ms, 10 Mbit/s"]
+    );
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
 
@@ -199,7 +224,7 @@ proptest! {
     ) {
         let rest = CLEAN.get(at + cut..).unwrap_or_default();
         match parse(&format!("{}{inserted}{rest}", &CLEAN[..at])) {
-            Ok(design) => prop_assert!(design.attempts() > 0),
+            Ok(design) => prop_assert!(design.cases() > 0 && design.samples > 0),
             Err(error) => prop_assert!(error.starts_with("e.toml:")),
         }
     }

@@ -15,9 +15,13 @@ fn dry_run(scratch: &Scratch, options: &str) -> Value {
     serde_json::from_str(&scratch.succeed(&line)).unwrap()
 }
 
-/// Whether links here carry packets, as they must in CI.
+/// Whether links here carry packets, as they must in CI. `LINKEMU_REQUIRE` names `auto`'s choice.
 fn has_packets() -> bool {
-    let has_packets = linkemu::Backend::auto().unwrap().carries_packets();
+    let backend = linkemu::Backend::auto().unwrap();
+    if let Ok(required) = std::env::var("LINKEMU_REQUIRE") {
+        assert_eq!(backend.name(), required);
+    }
+    let has_packets = backend.carries_packets();
     assert!(has_packets || std::env::var_os("CI").is_none() || !cfg!(target_os = "linux"));
     has_packets
 }

@@ -42,6 +42,7 @@ mod table;
 #[allow(dead_code)]
 mod template;
 mod text;
+mod trace;
 mod warnings;
 
 pub use error::{Error, Result};
@@ -51,3 +52,4 @@ pub use runner::RunOptions;
 pub use shard::Shard;
 pub use suites::Registry;
 pub use table::Format;
+pub use trace::Traces;

@@ -10,6 +10,7 @@ mod nike;
 mod run;
 mod server;
 mod table;
+mod trace;
 
 use std::io::{self, Write};
 use std::num::NonZeroUsize;
@@ -34,6 +35,7 @@ enum Command {
     Run(run::Args),
     Table(table::Args),
     Doctor(doctor::Args),
+    Trace(Box<trace::Args>),
     Cert(cert::Args),
     Server(server::Args),
     Client(client::Args),
@@ -52,6 +54,7 @@ pub fn main_with(register: impl Fn(&mut Registry) -> Result<()>) -> ExitCode {
         Command::Run(args) => run::run(args, algorithms),
         Command::Table(args) => table::run(&args),
         Command::Doctor(args) => doctor::run(&args),
+        Command::Trace(args) => trace::run(&args, algorithms),
         Command::Cert(args) => cert::run(&args, algorithms),
         Command::Server(args) => server::run(&args, algorithms),
         Command::Client(args) => client::run(&args, algorithms),

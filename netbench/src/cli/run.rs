@@ -8,7 +8,9 @@ use rustix::process::{Resource, getrlimit, setrlimit};
 use super::{Algorithms, FieldBackend, dry_run, interrupt, table, tell};
 use crate::folder::RunFolder;
 use crate::runner::{Ledger, Standing};
-use crate::{Error, Experiment, Format, Registry, Result, Results, RunOptions, Shard, experiment};
+use crate::{
+    Error, Experiment, Format, Registry, Result, Results, RunOptions, Shard, Traces, experiment,
+};
 
 /// Run an experiment on emulated links, and print its table.
 #[derive(clap::Args)]
@@ -50,6 +52,16 @@ pub(super) struct Args {
     /// The cores of each pair, half for each end [default: an equal share of all].
     #[arg(long, value_name = "N", value_parser = super::cores)]
     cores: Option<NonZeroUsize>,
+    /// Keep traces in the folder's traces/, for `netbench trace --from` [default: slowest,failed].
+    #[arg(
+        long,
+        value_name = "WHICH",
+        value_enum,
+        value_delimiter = ',',
+        ignore_case = true
+    )]
+    #[arg(num_args = 0..=1, default_missing_value = "slowest,failed")]
+    traces: Vec<Traces>,
     /// How to write the table.
     #[arg(long, value_enum, default_value_t)]
     format: Format,
@@ -57,9 +69,9 @@ pub(super) struct Args {
 
 /// `None` is `auto`.
 #[derive(Clone)]
-struct Network(Option<linkemu::Backend>);
+pub(super) struct Network(pub Option<linkemu::Backend>);
 
-fn network(typed: &str) -> Result<Network, linkemu::Error> {
+pub(super) fn network(typed: &str) -> Result<Network, linkemu::Error> {
     super::unless_auto(typed).map(Network)
 }
 
@@ -71,6 +83,7 @@ pub(super) fn run(args: Args, algorithms: Algorithms<'_>) -> Result<()> {
         network: args.network.0,
         jobs: args.jobs,
         cores: args.cores,
+        traces: args.traces,
         progress: true,
     };
     let mut source = args.experiment;
@@ -89,9 +102,15 @@ pub(super) fn run(args: Args, algorithms: Algorithms<'_>) -> Result<()> {
     }
 
     let ledger = Ledger::default();
-    let advise = move |standing| tell(&advice(&standing, args.jobs, args.backend));
+    let flags = flags_to_repeat(&options, args.backend);
+    let advise = move |standing| tell(&advice(&standing, &flags));
+    let advise_on_stop = advise.clone();
     let watched = ledger.clone();
-    interrupt::on_stop(move || watched.freeze().map_or_else(|| tell("stopped"), advise))?;
+    interrupt::on_stop(move || {
+        watched
+            .freeze()
+            .map_or_else(|| tell("stopped"), &advise_on_stop)
+    })?;
     let folder = experiment.run_into(&ledger, &options);
     if let Some(standing) = ledger.close() {
         advise(standing);
@@ -119,20 +138,26 @@ fn raise_descriptor_limit() {
     let _ = setrlimit(Resource::Nofile, limit);
 }
 
-/// How to go on. The manifest supplies every option that is left out here.
-fn advice(standing: &Standing, jobs: Option<NonZeroUsize>, backend: FieldBackend) -> String {
+/// The manifest supplies every option that is left out here.
+fn flags_to_repeat(options: &RunOptions, backend: FieldBackend) -> String {
+    let jobs = options.jobs.map(|jobs| format!(" --jobs {jobs}"));
+    let backend = backend.0.map(|backend| format!(" --backend {backend}"));
+    let traces = options
+        .traces
+        .iter()
+        .map(|which| format!(" --traces {which}"));
+    jobs.into_iter().chain(backend).chain(traces).collect()
+}
+
+/// How to go on.
+fn advice(standing: &Standing, flags: &str) -> String {
     let mut folder = standing.folder.display().to_string();
     if folder.contains(|c: char| !c.is_alphanumeric() && !"/._-".contains(c)) {
         folder = format!("'{}'", folder.replace('\'', r"'\''"));
     }
-    let jobs = jobs.map(|jobs| format!(" --jobs {jobs}"));
-    let backend = backend.0.map(|backend| format!(" --backend {backend}"));
     format!(
-        "stopped with {} of {} attempts stored; go on with: netbench run --resume --out {folder}{}{}",
-        standing.stored,
-        standing.attempts,
-        jobs.unwrap_or_default(),
-        backend.unwrap_or_default(),
+        "stopped with {} of {} attempts stored; go on with: netbench run --resume --out {folder}{flags}",
+        standing.stored, standing.attempts,
     )
 }
 

@@ -3,7 +3,7 @@
 mod document;
 mod read;
 mod request;
-mod units;
+pub(crate) mod units;
 
 use std::path::Path;
 use std::time::Duration;

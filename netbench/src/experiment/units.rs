@@ -3,7 +3,7 @@
 use crate::text::quoted;
 
 /// A time in nanoseconds.
-pub(super) fn nanoseconds(typed: &str) -> Result<u64, String> {
+pub(crate) fn nanoseconds(typed: &str) -> Result<u64, String> {
     quantity(typed, "30.9ms", "ns, us, ms, s, min or h", |unit| {
         let unit = unit.to_lowercase();
         let word = unit.strip_suffix('s').filter(|word| word.len() > 2);
@@ -20,7 +20,7 @@ pub(super) fn nanoseconds(typed: &str) -> Result<u64, String> {
 }
 
 /// A rate in bits per second. Prefixes are decimal. Bytes are refused, being so often meant as bits.
-pub(super) fn bits_per_second(typed: &str) -> Result<u64, String> {
+pub(crate) fn bits_per_second(typed: &str) -> Result<u64, String> {
     let units = "bits, not bytes: bit, kbit, Mbit or Gbit";
     quantity(typed, "1000Mbit", units, |unit| {
         let lower = unit.to_lowercase();
@@ -43,14 +43,14 @@ pub(super) fn bits_per_second(typed: &str) -> Result<u64, String> {
 }
 
 /// A percentage in parts per million.
-pub(super) fn parts_per_million(typed: &str) -> Result<u64, String> {
+pub(crate) fn parts_per_million(typed: &str) -> Result<u64, String> {
     quantity(typed, "5%", "%", |unit| {
         matches!(unit, "%" | "percent").then_some(1e4)
     })
 }
 
 /// A whole number, which may have been written `1_000`, `1e3` or `1000.0`.
-pub(super) fn count(typed: &str) -> Result<u64, String> {
+pub(crate) fn count(typed: &str) -> Result<u64, String> {
     match typed.replace('_', "").parse::<f64>() {
         // "8.000" is eight thousand in half of the world.
         Ok(value) if value.fract() == 0.0 && value >= 0.0 && !typed.ends_with(".000") => {

@@ -24,15 +24,17 @@ pub(crate) use self::cores::Cores;
 pub(crate) use self::forecast::forecast;
 use self::ledger::Book;
 pub(crate) use self::ledger::{Ledger, Standing};
+pub(crate) use self::pair::{Pair, Report};
 pub(crate) use self::plan::Plan;
-use self::setup::Workshop;
+pub(crate) use self::setup::Workshop;
 use self::station::Station;
 use crate::cli::tell;
 use crate::folder::RunFolder;
 use crate::manifest::Manifest;
 use crate::progress::{Estimate, Progress};
 use crate::samples::Series;
-use crate::{Error, Experiment, Result, Shard};
+use crate::trace::Keeper;
+use crate::{Error, Experiment, Result, Shard, Traces};
 
 /// Where and how an experiment runs.
 #[derive(Clone, Debug, Default)]
@@ -52,6 +54,8 @@ pub struct RunOptions {
     pub jobs: Option<NonZeroUsize>,
     /// The cores of each pair. The default is an equal share of all that this process may use.
     pub cores: Option<NonZeroUsize>,
+    /// The attempts whose traces are kept in the folder's `traces`. The default is none.
+    pub traces: Vec<Traces>,
     /// Shows progress, warnings and failures on standard error.
     pub progress: bool,
 }
@@ -96,8 +100,9 @@ impl Experiment {
         }
         options.tell("making certificates");
         let mut workshop = Workshop::new(&self.registry);
+        let is_traced = !options.traces.is_empty();
         let build = |job| {
-            let build = || Station::new(&plan, &mut workshop);
+            let build = || Station::new(&plan, &mut workshop, is_traced);
             thread::scope(|scope| join(spawn_on_share(scope, (job, plan.jobs), build)))
         };
         let stations: Vec<Station<'_>> = (0..plan.jobs).map(build).collect::<Result<_>>()?;
@@ -115,7 +120,9 @@ impl Experiment {
                 slots: Some(Box::new(plan.slots())),
             })
         })?;
-        work(stations, ledger).map(|()| path)
+        let keeper = is_traced
+            .then(|| Keeper::new(&options.traces, &path, plan.manifest([]), &self.registry));
+        work(stations, ledger, keeper.as_ref()).map(|()| path)
     }
 }
 
@@ -153,11 +160,19 @@ fn series(manifest: &Manifest, backends: &[Option<&str>]) -> Vec<Arc<Series>> {
 }
 
 /// Runs the stations side by side. One that fails stops the others after their attempts.
-fn work(mut stations: Vec<Station<'_>>, ledger: &Ledger) -> Result<()> {
+fn work(
+    mut stations: Vec<Station<'_>>,
+    ledger: &Ledger,
+    keeper: Option<&Keeper<'_>>,
+) -> Result<()> {
     let jobs = stations.len();
     thread::scope(|scope| {
         let threads = stations.iter_mut().enumerate().map(|(job, station)| {
-            let work = || station.work(ledger).inspect_err(|_| ledger.abandon());
+            let work = move || {
+                station
+                    .work(ledger, keeper)
+                    .inspect_err(|_| ledger.abandon())
+            };
             spawn_on_share(scope, (job, jobs), work)
         });
         Vec::from_iter(threads).into_iter().try_for_each(join)

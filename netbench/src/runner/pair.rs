@@ -34,10 +34,8 @@ pub(crate) struct Report {
     /// Nothing of this connection is left on the link.
     pub link_is_clean: bool,
     /// When the clock started.
-    #[allow(dead_code)]
     pub start: Instant,
     /// What the client and the server saw.
-    #[allow(dead_code)]
     pub observed: [Observed; 2],
 }
 

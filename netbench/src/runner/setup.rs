@@ -36,16 +36,7 @@ impl<'a> Workshop<'a> {
         }
     }
 
-    pub fn ends(&mut self, handshake: &Handshake, pair: &Pair) -> Result<Ends> {
-        self.adjusted_ends(handshake, pair, &|_, _| Ok(()))
-    }
-
-    pub fn adjusted_ends(
-        &mut self,
-        handshake: &Handshake,
-        pair: &Pair,
-        adjust: Adjust<'_>,
-    ) -> Result<Ends> {
+    pub fn ends(&mut self, handshake: &Handshake, pair: &Pair, adjust: Adjust<'_>) -> Result<Ends> {
         let issuer = self.issuer(handshake)?;
         let identity = self.identity(handshake, SERVER_NAME)?;
         let credentials = ClientCredentials {

@@ -2,6 +2,8 @@
 
 use std::time::{Duration, Instant};
 
+use linkemu::Capture;
+
 use super::ledger::Ledger;
 use super::links::Links;
 use super::pair::Pair;
@@ -9,6 +11,7 @@ use super::plan::Plan;
 use super::setup::{Ends, Workshop};
 use crate::Result;
 use crate::samples::Row;
+use crate::trace::{Keeper, captured, instrument};
 
 pub(super) struct Station<'a> {
     links: Links<'a>,
@@ -20,12 +23,19 @@ pub(super) struct Station<'a> {
 
 impl<'a> Station<'a> {
     /// Its threads stay on the CPUs of the calling thread.
-    pub fn new(plan: &Plan<'a>, workshop: &mut Workshop<'_>) -> Result<Self> {
+    pub fn new(plan: &Plan<'a>, workshop: &mut Workshop<'_>, is_traced: bool) -> Result<Self> {
         let design = plan.design;
         // First, because opening a link forks, which slows the next write to every page.
         let links = Links::new(plan.network, &design.links, plan.jobs)?;
         let pair = Pair::new(plan.cores)?;
-        let ends = design.handshakes.iter().map(|h| workshop.ends(h, &pair));
+        let ends = design.handshakes.iter().map(|handshake| {
+            workshop.ends(handshake, &pair, &|_, config| {
+                if is_traced {
+                    instrument(config, handshake.protocol, false);
+                }
+                Ok(())
+            })
+        });
         Ok(Self {
             links,
             ends: ends.collect::<Result<_>>()?,
@@ -41,13 +51,25 @@ impl<'a> Station<'a> {
     }
 
     /// Makes attempts until none is left.
-    pub fn work(&mut self, ledger: &Ledger) -> Result<()> {
+    pub fn work(&mut self, ledger: &Ledger, keeper: Option<&Keeper<'_>>) -> Result<()> {
         while let Some((slot, series)) = ledger.take() {
             let start = Instant::now();
             let (ends, link) = (&self.ends[slot.handshake], self.links.get(slot.link)?);
-            let report = self.pair.attempt(ends, link, self.limit)?;
-            let row = Row::now(&series, slot.sample, report.measurements, report.failure);
+            let attempt = || self.pair.attempt(ends, link, self.limit);
+            let (report, capture) = match keeper {
+                Some(_) => captured(link, attempt)?,
+                None => (attempt()?, Capture::default()),
+            };
+            let row = Row::now(
+                &series,
+                slot.sample,
+                report.measurements.clone(),
+                report.failure.clone(),
+            );
             ledger.enter(&row, start.elapsed())?;
+            if let Some(keeper) = keeper {
+                keeper.offer(&row, &report, &capture)?;
+            }
             if !report.link_is_clean {
                 self.links.discard(slot.link);
             }

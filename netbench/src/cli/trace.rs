@@ -1,0 +1,113 @@
+//! `netbench trace`
+
+mod options;
+mod output;
+
+use std::path::PathBuf;
+
+use self::options::LiveArgs;
+use super::{Algorithms, print, tell};
+use crate::trace::{self, Format, Trace};
+use crate::{Error, Result};
+
+/// Show one handshake: what was sent, what each side did meanwhile, and why it took that long.
+#[derive(clap::Args)]
+#[command(
+    override_usage = "netbench trace --protocol <PROTOCOL> --kex <ALGORITHM> [OPTIONS]\n       \
+                      netbench trace --from <FILE> [<FILE>] [OPTIONS]",
+    after_help = "Examples:\n  \
+        netbench trace --protocol optls --kex ctidh-512\n  \
+        netbench trace --protocol kemtls --kex mlkem512 --fault wrong-key\n  \
+        netbench trace --protocol tls --kex mlkem768 --format json --out tls.json --pcap tls.pcapng\n  \
+        netbench trace --from optls.json tls.json --format html --out both.html"
+)]
+pub(super) struct Args {
+    /// Show a saved trace, or two on one time scale, and make no handshake.
+    #[arg(long, value_name = "FILE", num_args = 1..=2, conflicts_with = "LiveArgs")]
+    from: Vec<PathBuf>,
+    /// How to write the trace.
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    format: Format,
+    /// Write it here, and not to standard output.
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+    /// Decode every field beside its bytes, and list the key schedule.
+    #[arg(long, short)]
+    verbose: bool,
+    /// Show the values of the key schedule too.
+    #[arg(long)]
+    secrets: bool,
+    /// Write the packets as pcapng, with the TLS secrets that Wireshark needs.
+    #[arg(long, value_name = "FILE")]
+    pcap: Option<PathBuf>,
+    /// Write the TLS secrets in the SSLKEYLOGFILE format.
+    #[arg(long, value_name = "FILE")]
+    keylog: Option<PathBuf>,
+    #[command(flatten)]
+    live: LiveArgs,
+}
+
+pub(super) fn run(args: &Args, algorithms: Algorithms<'_>) -> Result<()> {
+    let for_wireshark = args.pcap.is_some() || args.keylog.is_some();
+    let usage = |cause: &str| Err(Error::Usage(cause.to_owned()));
+    match args.from.len() {
+        3.. => return usage("--from takes one trace, or two to compare"),
+        2 if for_wireshark => return usage("--pcap and --keylog take one trace, not two"),
+        _ => {}
+    }
+    output::check([&args.out, &args.pcap, &args.keylog], &args.from)?;
+    let mut traces = match &args.from[..] {
+        [] => vec![args.live.trace(algorithms, args.secrets || for_wireshark)?],
+        files => files
+            .iter()
+            .map(|file| Trace::read(file))
+            .collect::<Result<_>>()?,
+    };
+
+    let first = &traces[0];
+    if !args.from.is_empty() && !traces.iter().any(Trace::holds_secrets) {
+        let lack = "the trace was saved without --secrets";
+        if args.keylog.is_some() {
+            return Err(Error::Refused(format!(
+                "there is no key log to write: {lack}"
+            )));
+        }
+        if args.secrets || args.pcap.is_some() {
+            tell(&format!(
+                "warning: {lack}, so there are none to show or to decrypt with"
+            ));
+        }
+    }
+    if let Some(path) = &args.pcap {
+        output::write(path, &first.pcapng(), true)?;
+        first
+            .wireshark_limits()
+            .iter()
+            .for_each(|limit| tell(&format!("warning: {limit}")));
+    }
+    if let Some(path) = &args.keylog {
+        output::write(path, first.key_log().as_bytes(), true)?;
+    }
+    if !args.secrets {
+        traces.iter_mut().for_each(Trace::forget_secrets);
+    }
+    let shown = trace::render(&traces, args.format, args.verbose)?;
+    let is_secret = traces.iter().any(Trace::holds_secrets);
+    match &args.out {
+        Some(path) => output::write(path, shown.as_bytes(), is_secret)?,
+        None if is_secret => {
+            output::close_standard_output_to_others().and_then(|()| print(&shown))?
+        }
+        None => print(&shown)?,
+    }
+
+    match traces[0].failures.first() {
+        Some(failure) if args.from.is_empty() && traces[0].cause.is_some() => {
+            Err(Error::Refused(format!(
+                "the handshake failed at the {}: {}",
+                failure.side, failure.detail
+            )))
+        }
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,104 @@
+//! Faults that one end of our own pair commits, so that a user can watch the other reject them.
+
+use serde::{Deserialize, Serialize};
+use tls_engine::{AlgorithmKind, Config, HandshakeType, Identity, Side};
+
+use super::decode::{self, Names};
+use crate::case::Protocol;
+use crate::{Error, Result};
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub(crate) enum Fault {
+    WrongKey,
+    BadMac,
+    InvalidCurve,
+}
+
+impl Fault {
+    pub(super) fn check(self, protocol: Protocol) -> Result<()> {
+        if protocol == Protocol::TlsRustls && self != Self::WrongKey {
+            let cause =
+                format!("unmodified rustls cannot be made to commit {self}; use --protocol tls");
+            return Err(Error::Usage(cause));
+        }
+        Ok(())
+    }
+
+    pub(super) fn inject(self, protocol: Protocol, side: Side, config: &mut Config) -> Result<()> {
+        match (self, side) {
+            (Self::WrongKey, Side::Server) => {
+                if let Some(identity) = &mut config.identity {
+                    let other = identity.key().algorithm().generate()?;
+                    *identity =
+                        Identity::new(identity.chain().to_vec(), other, identity.auth_bytes());
+                }
+            }
+            (Self::BadMac, Side::Server) => {
+                let target = first_mac(protocol);
+                config.fault = Some(tls_engine::Fault::new(move |kind, message| {
+                    if let Some(last) = message.last_mut().filter(|_| kind == target) {
+                        *last ^= 1;
+                    }
+                }));
+            }
+            (Self::InvalidCurve, Side::Client) => {
+                let is_nike = config.groups[0].kind() == AlgorithmKind::Nike;
+                config.fault = Some(tls_engine::Fault::new(move |kind, message| {
+                    if kind == HandshakeType::CLIENT_HELLO {
+                        spoil_share(message, is_nike);
+                    }
+                }));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    pub(super) fn description(self, protocol: Protocol) -> String {
+        match self {
+            Self::WrongKey => "the server holds another key than its certificate names".to_owned(),
+            Self::BadMac => format!(
+                "one bit of the MAC in the server's {} is flipped",
+                first_mac(protocol)
+            ),
+            Self::InvalidCurve => "the client's key share is replaced by an invalid one".to_owned(),
+        }
+    }
+}
+
+fn first_mac(protocol: Protocol) -> HandshakeType {
+    match protocol {
+        Protocol::Optls => HandshakeType::CERTIFICATE_VERIFY,
+        _ => HandshakeType::FINISHED,
+    }
+}
+
+/// A NIKE's share becomes 1: for CSIDH the ordinary curve A = 1, and for X25519 a point of order 4.
+/// A KEM's becomes all ones, which is out of range for ML-KEM.
+fn spoil_share(hello: &mut [u8], is_nike: bool) {
+    let fields = decode::message(hello, &Names::default());
+    let Some(field) = fields
+        .iter()
+        .find(|field| field.name == decode::KEY_EXCHANGE)
+    else {
+        return;
+    };
+    let share = &mut hello[field.body()];
+    share.fill(if is_nike { 0 } else { 0xff });
+    if let Some(first) = share.first_mut() {
+        *first |= 1;
+    }
+}

@@ -1,0 +1,296 @@
+//! From an attempt's events and frames to its trace. All of this runs after the clock has stopped.
+
+mod control;
+mod critical_path;
+mod history;
+pub(super) mod packets;
+
+use std::time::Instant;
+
+use linkemu::Capture;
+use suites::Registry;
+use tls_engine::{Epoch, Event};
+
+pub(super) use self::history::History;
+use super::model::{
+    Alert, Algorithm, FORMAT, Failure, Job, Key, Measured, Message, Milestone, Origin, Reached,
+    Secret, Side, Trace, Write,
+};
+use super::values::{Hex, Time};
+use crate::Result;
+use crate::case::{Case, Outcome, Protocol};
+use crate::endpoint::Observed;
+use crate::manifest::Manifest;
+use crate::runner::Report;
+use crate::samples::{self, Measurements, Metric};
+
+/// The content type of every encrypted record.
+const APPLICATION_DATA: u8 = 23;
+
+/// Makes an end keep what a trace needs. The control's messages can only be read with its secrets.
+pub(crate) fn instrument(config: &mut tls_engine::Config, protocol: Protocol, secrets: bool) {
+    config.keep_wire_bytes = true;
+    config.reveal_secrets = secrets || protocol == Protocol::TlsRustls;
+}
+
+impl Trace {
+    /// The trace of an attempt between instrumented ends, with whatever secrets they revealed.
+    pub(super) fn of_attempt(
+        manifest: &Manifest,
+        case: &Case,
+        registry: &Registry,
+        report: &Report,
+        capture: &Capture,
+    ) -> Result<Self> {
+        let since_start = |at: Instant| Time::from(at.saturating_duration_since(report.start));
+        let [client, server] = &report.observed;
+        let events = match case.handshake.protocol {
+            Protocol::TlsRustls => {
+                control::events([client, server].map(|end| end.control.events().clone()))
+            }
+            _ => [client, server].map(engine_events),
+        };
+        let dated = |events: Vec<_>| {
+            events
+                .into_iter()
+                .map(|(at, event)| (since_start(at), event))
+                .collect()
+        };
+        let (packets, packets_missed) = packets::dissect(capture, since_start);
+        let measured = measured(&report.measurements);
+        let history = History::new(events.map(dated), packets, measured.connect_ms);
+
+        let handshake = &case.handshake;
+        let mut algorithms = Vec::new();
+        for name in [&handshake.kex, &handshake.auth, &handshake.ca] {
+            let algorithm = Algorithm::of(&registry.get(name)?);
+            if !algorithms.contains(&algorithm) {
+                algorithms.push(algorithm);
+            }
+        }
+        let failures = [&client.failure, &server.failure].map(Option::as_ref);
+        let mut trace = Self::of_history(case, algorithms, history, failures);
+        trace.origin = Origin {
+            started: (jiff::Timestamp::now() - report.start.elapsed()).to_string(),
+            version: env!("CARGO_PKG_VERSION").to_owned(),
+            commit: option_env!("NETBENCH_COMMIT").map(str::to_owned),
+            debug_build: manifest.debug_build,
+            cpu: manifest.cpu.clone(),
+            cores: manifest.cores,
+            network: manifest.network_backend.clone(),
+            row: None,
+            fault: None,
+        };
+        for failure in &mut trace.failures {
+            if failure.side == Side::Client && failure.cause == "timeout" {
+                failure.at_ms = Time(manifest.experiment.timeout_ns);
+            }
+        }
+        trace.failures.sort_by_key(|failure| failure.at_ms);
+        (trace.measured, trace.packets_missed) = (measured, packets_missed);
+        if let Some(failure) = &report.failure {
+            trace.outcome = if failure.timed_out {
+                Outcome::Timeout
+            } else {
+                Outcome::Failed
+            };
+            (trace.cause, trace.detail) =
+                (Some(failure.cause.clone()), Some(failure.detail.clone()));
+        }
+        Ok(trace)
+    }
+
+    /// The part of a trace that follows from its events, on a real clock or a virtual one.
+    pub(super) fn of_history(
+        case: &Case,
+        algorithms: Vec<Algorithm>,
+        history: History,
+        failures: [Option<&samples::Failure>; 2],
+    ) -> Self {
+        let mut trace = Self {
+            format_version: FORMAT,
+            handshake: case.handshake.clone(),
+            link: case.link.clone(),
+            origin: Origin::default(),
+            algorithms,
+            outcome: Outcome::Ok,
+            cause: None,
+            detail: None,
+            measured: Measured::default(),
+            critical_paths: Vec::new(),
+            messages: Vec::new(),
+            alerts: Vec::new(),
+            jobs: Vec::new(),
+            milestones: Vec::new(),
+            failures: Vec::new(),
+            key_schedule: Vec::new(),
+            writes: Vec::new(),
+            packets: Vec::new(),
+            packets_missed: 0,
+        };
+        let (paths, marks) = critical_path::find(&history, &trace.algorithms);
+        for (side, failure) in Side::BOTH.into_iter().zip(failures) {
+            trace.add_traffic(&history, side, &marks);
+            trace.add_work(&history, side, &marks);
+            trace.failures.extend(history.failure(side, failure));
+        }
+        trace.messages.sort_by_key(|message| message.sent_ms);
+        trace.alerts.sort_by_key(|alert| alert.sent_ms);
+        trace.jobs.sort_by_key(|job| job.started_ms);
+        trace.milestones.sort_by_key(|milestone| milestone.at_ms);
+        trace.failures.sort_by_key(|failure| failure.at_ms);
+        trace.key_schedule.sort_by_key(|secret| secret.at_ms);
+        trace.writes.sort_by_key(|write| write.sent_ms);
+        (trace.critical_paths, trace.packets) = (paths, history.packets);
+        trace
+    }
+
+    fn add_traffic(&mut self, history: &History, from: Side, marks: &critical_path::Marks) {
+        let mut handled = history
+            .events(from.peer())
+            .iter()
+            .filter_map(|(at, event)| matches!(event, Event::Received(_)).then_some(*at));
+        let (mut written, mut messages) = (0, 0);
+        // What the write that is being described holds.
+        let (mut has_message, mut alert) = (false, None);
+        for &(sent_ms, ref event) in history.events(from) {
+            let arrival = |end| history.arrival(from, end).map(|at| at.max(sent_ms));
+            match event {
+                Event::Sent(message) => {
+                    has_message = true;
+                    self.messages.push(Message {
+                        from,
+                        name: message.kind.to_string(),
+                        bytes: message.bytes.len(),
+                        sent_ms,
+                        received_ms: arrival(message.stream_end),
+                        handled_ms: handled.next(),
+                        key: key(message.epoch),
+                        critical: marks.messages.contains(&(from, messages)),
+                        hex: Hex(message.bytes.clone()),
+                    });
+                    messages += 1;
+                }
+                Event::AlertSent(sent) => alert = Some(sent.to_string()),
+                Event::WireBytes(bytes) => {
+                    written += bytes.len();
+                    let received_ms = arrival(written);
+                    let is_encrypted = bytes.first() == Some(&APPLICATION_DATA);
+                    self.writes.push(Write {
+                        from,
+                        sent_ms,
+                        received_ms,
+                        application_data: is_encrypted && !has_message && alert.is_none(),
+                        hex: Hex(bytes.clone()),
+                    });
+                    has_message = false;
+                    self.alerts.extend(alert.take().map(|name| Alert {
+                        from,
+                        name,
+                        sent_ms,
+                        received_ms,
+                    }));
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn add_work(&mut self, history: &History, side: Side, marks: &critical_path::Marks) {
+        for run in history.jobs(side) {
+            let critical = marks.jobs.contains(&(side, run.id));
+            self.jobs.push(Job {
+                critical,
+                ..run.job.clone()
+            });
+        }
+        for &(at_ms, ref event) in history.events(side) {
+            match event {
+                Event::Milestone(milestone) => {
+                    self.milestones
+                        .extend(reached(*milestone).map(|name| Milestone { side, name, at_ms }));
+                }
+                Event::Secret {
+                    label,
+                    key_log_label,
+                    value,
+                } => self.key_schedule.push(Secret {
+                    side,
+                    label: (*label).to_owned(),
+                    at_ms,
+                    key_log_label: key_log_label.map(str::to_owned),
+                    value: value.as_ref().map(|value| Hex(value.to_vec())),
+                }),
+                _ => {}
+            }
+        }
+    }
+}
+
+impl History {
+    /// A failure that the handshake did not see, such as a bad response, is dated by the last event.
+    fn failure(&self, side: Side, failure: Option<&samples::Failure>) -> Option<Failure> {
+        let failure = failure?;
+        let events = self.events(side);
+        let failed = events
+            .iter()
+            .find(|(_, event)| matches!(event, Event::Failed(_)));
+        let alert = events.iter().find_map(|(_, event)| match event {
+            Event::AlertSent(alert) if *alert != tls_engine::Alert::CLOSE_NOTIFY => {
+                Some(alert.to_string())
+            }
+            _ => None,
+        });
+        Some(Failure {
+            side,
+            at_ms: failed.or(events.last()).map_or(Time::ZERO, |(at, _)| *at),
+            cause: failure.cause.clone(),
+            detail: failure.detail.clone(),
+            alert,
+        })
+    }
+}
+
+fn engine_events(end: &Observed) -> Vec<(Instant, Event)> {
+    let events = end.log.iter().flat_map(tls_engine::EventLog::events);
+    events.map(|timed| (timed.at, timed.event)).collect()
+}
+
+fn measured(row: &Measurements) -> Measured {
+    let time = |metric| row[metric].map(Time);
+    Measured {
+        connect_ms: time(Metric::ConnectNs),
+        cfin_sent_ms: time(Metric::CfinSentNs),
+        sfin_recv_ms: time(Metric::SfinRecvNs),
+        first_byte_ms: time(Metric::FirstByteNs),
+        client_pregen_ms: time(Metric::ClientPregenNs),
+        server_pregen_ms: time(Metric::ServerPregenNs),
+        emulator_late_ms: time(Metric::EmulatorLateNs),
+        kex_bytes: row[Metric::KexBytes],
+        auth_bytes: row[Metric::AuthBytes],
+        wire_bytes: row[Metric::WireBytes],
+    }
+}
+
+fn key(epoch: Epoch) -> Key {
+    match epoch {
+        Epoch::Plaintext => Key::Plaintext,
+        Epoch::Handshake => Key::Handshake,
+        Epoch::AuthenticatedHandshake => Key::AuthenticatedHandshake,
+        _ => Key::Application,
+    }
+}
+
+fn reached(milestone: tls_engine::Milestone) -> Option<Reached> {
+    use tls_engine::Milestone as M;
+    Some(match milestone {
+        M::TransportConnected => Reached::Connected,
+        M::FinishedSent => Reached::FinishedSent,
+        M::FinishedVerified => Reached::FinishedVerified,
+        M::PeerImplicitlyAuthenticated => Reached::PeerImplicitlyAuthenticated,
+        M::PeerExplicitlyAuthenticated => Reached::PeerExplicitlyAuthenticated,
+        M::HandshakeComplete => Reached::HandshakeComplete,
+        M::FirstDataReceived => Reached::FirstDataReceived,
+        _ => return None,
+    })
+}

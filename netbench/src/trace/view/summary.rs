@@ -1,0 +1,199 @@
+//! The words that every view has in common.
+
+use crate::case::{Keys, Outcome, Protocol};
+use crate::trace::model::{CriticalPath, Goal, Key, Part, Step, Trace};
+use crate::trace::values::Time;
+
+/// A step that takes less of its path than one in this many is only summed.
+const MINOR_STEP: u64 = 200;
+
+impl Trace {
+    pub(in crate::trace) fn title(&self) -> String {
+        let is_constant_time = self
+            .algorithms
+            .iter()
+            .all(|algorithm| algorithm.constant_time);
+        let mark = if is_constant_time {
+            ""
+        } else {
+            " (variable-time)"
+        };
+        format!("{}{mark}", self.handshake)
+    }
+
+    /// The link and the machine.
+    pub(super) fn setting(&self) -> String {
+        let origin = &self.origin;
+        let backend = self
+            .algorithms
+            .iter()
+            .find_map(|algorithm| algorithm.backend.as_ref());
+        let backend = backend.map_or(String::new(), |backend| format!(", {backend} arithmetic"));
+        let row = origin.row.as_ref().map_or(String::new(), |row| {
+            format!(
+                "; run {}, case {}, sample {}",
+                row.run, row.case, row.sample
+            )
+        });
+        format!(
+            "{} by {}; {} cores of {}{backend}{row}",
+            self.link, origin.network, origin.cores, origin.cpu
+        )
+    }
+
+    /// The result in a line or two.
+    pub(super) fn verdict(&self) -> Vec<String> {
+        let failures = self.failures.iter().map(|failure| {
+            let alert = failure.alert.as_ref().map_or(String::new(), |alert| {
+                format!(" It sent the alert {alert}.")
+            });
+            format!(
+                "The {} failed at {} ms with {}: {}.{alert}",
+                failure.side, failure.at_ms, failure.cause, failure.detail
+            )
+        });
+        if self.outcome != Outcome::Ok {
+            return failures.collect();
+        }
+        let measured = &self.measured;
+        let sizes = (measured.wire_bytes.zip(measured.kex_bytes).zip(measured.auth_bytes))
+            .map(|((wire, kex), auth)| format!("{wire} bytes of handshake records, with {kex} for key exchange and {auth} for authentication."));
+        let times = measured.sfin_recv_ms.zip(measured.cfin_sent_ms).map(|(verified, sent)| {
+            format!("The client verified the server's Finished at {verified} ms, and sent its own at {sent} ms.")
+        });
+        times.into_iter().chain(sizes).collect()
+    }
+
+    /// What a reader must know before quoting its figures.
+    pub(super) fn notes(&self) -> Vec<String> {
+        let (origin, measured) = (&self.origin, &self.measured);
+        let mut notes = Vec::new();
+        for algorithm in self
+            .algorithms
+            .iter()
+            .filter(|algorithm| !algorithm.constant_time)
+        {
+            notes.push(format!(
+                "{} is variable-time: its timing reveals the key.",
+                algorithm.name
+            ));
+        }
+        if let Some(fault) = origin.fault {
+            notes.push(format!(
+                "Injected fault: {}.",
+                fault.description(self.handshake.protocol)
+            ));
+        }
+        if self.handshake.keys != Keys::Ephemeral {
+            let [client, server] = [measured.client_pregen_ms, measured.server_pregen_ms]
+                .map(Option::unwrap_or_default);
+            notes.push(format!("Keys made just before the clock started took the client {client} ms and the server {server} ms."));
+        }
+        if self.handshake.protocol == Protocol::TlsRustls {
+            notes.push(
+                "rustls reports no messages; these were decrypted from its writes.".to_owned(),
+            );
+        }
+        if self.lacks_packets() {
+            notes.push(
+                "The stream back end has no packets, congestion window or retransmission."
+                    .to_owned(),
+            );
+        }
+        if self.packets_missed > 0 {
+            notes.push(format!(
+                "The capture missed {} packets.",
+                self.packets_missed
+            ));
+        }
+        if let Some(late) = measured
+            .emulator_late_ms
+            .filter(|&late| late > Time::MILLISECOND)
+        {
+            notes.push(format!(
+                "The emulator delivered up to {late} ms late, which counts as network."
+            ));
+        }
+        if origin.debug_build {
+            notes.push("A debug build made this trace, so computing is too slow.".to_owned());
+        }
+        notes
+    }
+
+    /// The keys that its messages use, as "[hs] handshake keys".
+    pub(super) fn key_legend(traces: &[Self]) -> Vec<String> {
+        let is_used = |key: &Key| {
+            traces
+                .iter()
+                .flat_map(|trace| &trace.messages)
+                .any(|message| message.key == *key)
+        };
+        let keys = [Key::Handshake, Key::AuthenticatedHandshake]
+            .into_iter()
+            .filter(is_used);
+        keys.chain([Key::Application])
+            .map(|key| format!("[{}] {}", key.tag(), key.words()))
+            .collect()
+    }
+}
+
+impl Key {
+    /// As in the labels of the key schedule.
+    pub(super) fn tag(self) -> &'static str {
+        match self {
+            Self::Plaintext => "plain",
+            Self::Handshake => "hs",
+            Self::AuthenticatedHandshake => "ahs",
+            Self::Application => "ap",
+        }
+    }
+
+    pub(super) fn words(self) -> &'static str {
+        match self {
+            Self::Plaintext => "no key",
+            Self::Handshake => "handshake key",
+            Self::AuthenticatedHandshake => "authenticated handshake key",
+            Self::Application => "application key",
+        }
+    }
+}
+
+impl Part {
+    pub(super) fn words(self) -> &'static str {
+        match self {
+            Self::Network => "network",
+            Self::Client => "client computing",
+            Self::Server => "server computing",
+            Self::Waiting => "waiting",
+        }
+    }
+}
+
+impl Goal {
+    pub(super) fn words(self) -> &'static str {
+        match self {
+            Self::SfinRecv => "server's Finished verified",
+            Self::CfinSent => "client's Finished sent",
+            Self::Failure => "first failure",
+        }
+    }
+}
+
+impl CriticalPath {
+    /// The steps worth a line, and the number and time of the others.
+    pub(super) fn major_steps(&self) -> (Vec<&Step>, usize, Time) {
+        let (major, minor): (Vec<_>, Vec<_>) =
+            (self.steps.iter()).partition(|step| step.duration().0 >= self.total_ms.0 / MINOR_STEP);
+        let rest = minor
+            .iter()
+            .fold(Time::ZERO, |sum, step| sum + step.duration());
+        (major, minor.len(), rest)
+    }
+
+    pub(super) fn share(&self, time: Time) -> String {
+        format!(
+            "{:.1}%",
+            100.0 * time.ms() / self.total_ms.ms().max(f64::MIN_POSITIVE)
+        )
+    }
+}

@@ -33,13 +33,13 @@ mod hosts;
 mod manifest;
 mod pki;
 mod progress;
+mod report;
 mod results;
 mod runner;
 mod samples;
 mod shard;
 mod stats;
 mod table;
-#[allow(dead_code)]
 mod template;
 mod text;
 mod trace;

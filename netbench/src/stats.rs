@@ -10,6 +10,11 @@ impl Distribution {
         (!values.is_empty()).then_some(Self(values))
     }
 
+    /// In ascending order.
+    pub fn values(&self) -> &[u64] {
+        &self.0
+    }
+
     pub fn min(&self) -> u64 {
         self.0[0]
     }
@@ -46,22 +51,39 @@ impl Distribution {
     }
 
     /// An interval that holds the true median with probability 95% or more, from six values on.
+    pub fn median_interval(&self) -> Option<(u64, u64)> {
+        self.interval_missing(0.05)
+    }
+
+    /// An interval that holds this true median over `other`'s with probability 95% or more, from
+    /// seven values each on. It fails only if one of two 97.5% intervals does (Bonferroni).
+    pub fn ratio_interval(&self, other: &Self) -> Option<(f64, f64)> {
+        let (low, high) = self.interval_missing(0.025)?;
+        let (other_low, other_high) = other.interval_missing(0.025)?;
+        ratio(low as f64, other_high as f64).zip(ratio(high as f64, other_low as f64))
+    }
+
+    /// An interval that misses the true median with probability `chance` at most.
     ///
     /// It assumes no shape of distribution: the number of values under the median is binomial, so
     /// the k-th smallest and k-th largest miss it with probability 2 P(B(n, 1/2) < k).
-    pub fn median_interval(&self) -> Option<(u64, u64)> {
+    fn interval_missing(&self, chance: f64) -> Option<(u64, u64)> {
         let n = self.0.len();
         // In logarithms, since 2^-n underflows from n = 1075 on.
         let mut log_term = -(n as f64) * std::f64::consts::LN_2;
         let mut tail = log_term.exp();
         let mut k = 0;
-        while tail <= 0.025 {
+        while tail <= chance / 2.0 {
             k += 1;
             log_term += ((n - k + 1) as f64 / k as f64).ln();
             tail += log_term.exp();
         }
         (k > 0).then(|| (self.0[k - 1], self.0[n - k]))
     }
+}
+
+pub(crate) fn ratio(numerator: f64, denominator: f64) -> Option<f64> {
+    Some(numerator / denominator).filter(|ratio| ratio.is_finite())
 }
 
 #[cfg(test)]
@@ -89,9 +111,52 @@ mod tests {
             (20, (6, 15)),
             (100, (40, 61)),
             (8000, (3912, 4089)),
+            (1_000_000, (499_020, 500_981)),
         ] {
             assert_eq!(ranks(n).median_interval(), Some(interval), "n = {n}");
         }
+    }
+
+    #[test]
+    fn ranks_agree_with_exact_binomial_sums() {
+        let mut pascal = vec![1_u128];
+        for n in 1..=120 {
+            pascal =
+                Vec::from_iter((0..=n).map(|k| pascal[k.max(1) - 1..n.min(k + 1)].iter().sum()));
+            let rare = |k: &usize| 40 * pascal[..*k].iter().sum::<u128>() <= 1 << n;
+            let rank = (1..n).take_while(rare).last();
+            let exact = rank.map(|k| (k as u64, (n + 1 - k) as u64));
+            assert_eq!(ranks(n as u64).median_interval(), exact, "n = {n}");
+        }
+    }
+
+    #[test]
+    fn intervals_cover_the_truth_of_a_skewed_distribution() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut exponential = |median: f64| {
+            let draw = |_| (-(1.0 - random.f64()).log2() * median) as u64;
+            Distribution::new((0..20).map(draw).collect()).unwrap()
+        };
+        let (mut medians, mut ratios) = (0, 0);
+        for _ in 0..4000 {
+            let (slow, fast) = (exponential(3e6), exponential(1e6));
+            let (low, high) = fast.median_interval().unwrap();
+            medians += u32::from((low..=high).contains(&1_000_000));
+            let (low, high) = slow.ratio_interval(&fast).unwrap();
+            ratios += u32::from((low..=high).contains(&3.0));
+        }
+        // Ranks 6 and 15 of 20 cover 95.86%: 3834 times, with a standard deviation of 13.
+        assert!((3795..3875).contains(&medians), "{medians}");
+        assert!(ratios >= 3800, "{ratios}");
+    }
+
+    #[test]
+    fn ratios_are_finite_or_absent() {
+        assert_eq!(ranks(20).ratio_interval(&ranks(6)), None);
+        assert_eq!(ranks(20).ratio_interval(&ranks(7)), Some((5.0 / 7.0, 16.0)));
+        let zeros = Distribution::new(vec![0; 20]).unwrap();
+        assert_eq!(ratio(0.0, 0.0), None);
+        assert_eq!(ranks(20).ratio_interval(&zeros), None);
     }
 
     #[test]

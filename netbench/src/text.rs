@@ -35,9 +35,10 @@ pub(crate) fn decode(bytes: &[u8]) -> Cow<'_, str> {
     }
 }
 
-/// Whether a terminal would act on the character, or reorder text around it.
+/// Whether a terminal would act on the character or reorder text around it, or XML forbids it.
 pub(crate) fn is_control(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    c.is_control()
+        || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
 }
 
 /// One line of text with its control characters spelled out.
@@ -59,6 +60,17 @@ pub(crate) fn quoted(text: &str) -> String {
     match text.char_indices().nth(LONGEST) {
         Some((end, _)) => format!("`{}...`", printable(&text[..end])),
         None => format!("`{}`", printable(text)),
+    }
+}
+
+/// The first few of `items`, and how many more there are.
+pub(crate) fn listed(items: impl IntoIterator<Item: ToString>, separator: &str) -> String {
+    const SHOWN: usize = 8;
+    let mut items = items.into_iter();
+    let shown = Vec::from_iter(items.by_ref().take(SHOWN).map(|item| item.to_string()));
+    match items.count() {
+        0 => shown.join(separator),
+        more => format!("{} and {more} more", shown.join(separator)),
     }
 }
 

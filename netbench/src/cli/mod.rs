@@ -7,6 +7,7 @@ mod dry_run;
 mod endpoint;
 mod interrupt;
 mod nike;
+mod report;
 mod run;
 mod server;
 mod table;
@@ -34,6 +35,7 @@ struct Cli {
 enum Command {
     Run(run::Args),
     Table(table::Args),
+    Report(report::Args),
     Doctor(doctor::Args),
     Trace(Box<trace::Args>),
     Cert(cert::Args),
@@ -53,6 +55,7 @@ pub fn main_with(register: impl Fn(&mut Registry) -> Result<()>) -> ExitCode {
     let result = match Cli::parse().command {
         Command::Run(args) => run::run(args, algorithms),
         Command::Table(args) => table::run(&args),
+        Command::Report(args) => report::run(&args),
         Command::Doctor(args) => doctor::run(&args),
         Command::Trace(args) => trace::run(&args, algorithms),
         Command::Cert(args) => cert::run(&args, algorithms),

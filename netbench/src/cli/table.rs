@@ -3,29 +3,80 @@
 use std::path::PathBuf;
 
 use super::{print, tell};
-use crate::{Format, Result, Results};
+use crate::table::{Choice, Reference, Unit, View};
+use crate::{Error, Format, Result, Results};
 
 /// Print the comparison table of stored runs.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  netbench table runs/first runs/second --format json")]
+#[command(after_help = "Examples:
+  netbench table runs/mine --compare paper
+  netbench table runs/shard-* --format latex --unit s > table.tex
+  netbench table runs/mine --columns n,sfin,ci,p99,retransmissions")]
 pub(super) struct Args {
-    /// Run folders, or samples.csv files. Their rows are merged.
-    #[arg(value_name = "DIR", required = true)]
-    runs: Vec<PathBuf>,
+    #[command(flatten)]
+    selection: Selection,
     /// How to write the table.
-    #[arg(long, value_enum, default_value_t)]
+    #[arg(long, value_enum, ignore_case = true, default_value_t)]
     format: Format,
 }
 
-pub(super) fn run(args: &Args) -> Result<()> {
-    show(&Results::load(&args.runs)?, args.format)
+/// What `table` and `report` show.
+#[derive(clap::Args)]
+pub(super) struct Selection {
+    /// Run folders, folders of shards, or samples.csv files. Their rows are merged.
+    #[arg(value_name = "DIR", required = true)]
+    pub runs: Vec<PathBuf>,
+    /// Put the paper's figures, or another run's, beside these.
+    #[arg(long, value_name = "paper | DIR")]
+    compare: Option<PathBuf>,
+    /// Ready-made tables (latency, spread, costs) or single columns, with commas between them. A
+    /// statistic describes the milestone before it [default: the three tables; in LaTeX, latency].
+    #[arg(
+        long,
+        value_enum,
+        ignore_case = true,
+        value_delimiter = ',',
+        value_name = "LIST"
+    )]
+    columns: Vec<Choice>,
+    /// The unit of times in tables [default: ms].
+    #[arg(long, value_enum, ignore_case = true)]
+    unit: Option<Unit>,
+}
+
+impl Selection {
+    pub fn load(&self) -> Result<(Results, View)> {
+        let results = Results::load(&self.runs)?;
+        let view = View {
+            columns: self.columns.clone(),
+            unit: self.unit.unwrap_or_default(),
+            compare: self.compare.as_deref().map(Reference::load).transpose()?,
+        };
+        Ok((results, view))
+    }
+}
+
+pub(super) fn run(Args { selection, format }: &Args) -> Result<()> {
+    let shaped = !selection.columns.is_empty() || selection.unit == Some(Unit::S);
+    if shaped && matches!(format, Format::Csv | Format::Json) {
+        let cause = "CSV and JSON always hold every field, in ms; leave out --columns and --unit";
+        return Err(Error::Usage(cause.to_owned()));
+    }
+    let (results, view) = selection.load()?;
+    print(&view.table(&results, *format))?;
+    warn(&results, &view);
+    Ok(())
 }
 
 /// Prints the table, and then the warnings, where they are seen.
 pub(super) fn show(results: &Results, format: Format) -> Result<()> {
     print(&results.table(format))?;
-    for warning in results.warnings() {
+    warn(results, &View::default());
+    Ok(())
+}
+
+pub(super) fn warn(results: &Results, view: &View) {
+    for warning in view.warnings(results, ToString::to_string) {
         tell(&format!("warning: {warning}"));
     }
-    Ok(())
 }

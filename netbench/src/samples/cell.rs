@@ -6,7 +6,7 @@ use crate::text::{printable, quoted};
 const NEEDS_GUARD: [char; 5] = ['=', '+', '-', '@', '\''];
 
 /// A user's or a peer's text as one line that no spreadsheet will evaluate.
-pub(super) fn guard(text: &str) -> String {
+pub(crate) fn guard(text: &str) -> String {
     let text = printable(text.trim());
     if text.starts_with(NEEDS_GUARD) {
         format!("'{text}")

@@ -13,7 +13,8 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use strum::{EnumCount, IntoStaticStr, VariantArray};
 
-pub(crate) use self::read::read;
+pub(crate) use self::cell::guard;
+pub(crate) use self::read::{MAX_SERIES, read};
 pub(crate) use self::write::{Writer, is_blank};
 use crate::case::{Case, Outcome};
 

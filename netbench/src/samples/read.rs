@@ -21,7 +21,9 @@ const MAX_FILE_BYTES: u64 = 4 << 30;
 /// The longest row, and how far down the header may stand.
 const MAX_ROW_BYTES: u64 = 1 << 20;
 /// Each case of each run counts once.
-const MAX_SERIES: usize = 100_000;
+pub(crate) const MAX_SERIES: usize = 100_000;
+/// The longest name of a link, an algorithm or a cause, in characters.
+const MAX_NAME: usize = 256;
 
 /// Hands each row to `visit`, whose refusal is reported with the row's line.
 ///
@@ -255,7 +257,7 @@ impl Parser {
             }
             outcome => Some(Failure {
                 timed_out: outcome == Outcome::Timeout,
-                cause: cells.label(Status::Cause),
+                cause: (cells.name(Status::Cause)?).unwrap_or_else(|| outcome.to_string()),
                 detail: cells.label(Status::Detail),
             }),
         };
@@ -341,9 +343,18 @@ impl<'a> Cells<'a> {
         text::printable(cell::unguard(self.text(column).trim()))
     }
 
-    fn required_label(&self, column: Setting) -> Result<String, String> {
-        let label = Some(self.label(column)).filter(|label| !label.is_empty());
-        label.ok_or_else(|| self.fault(column, EMPTY))
+    /// A label that tables show, and so a short one.
+    fn name(&self, column: impl Column) -> Result<Option<String>, String> {
+        let name = self.label(column);
+        if name.chars().nth(MAX_NAME).is_some() {
+            let cause = format!("longer than the limit of {MAX_NAME} characters");
+            return Err(self.fault(column, &cause));
+        }
+        Ok(Some(name).filter(|name| !name.is_empty()))
+    }
+
+    fn required_name(&self, column: Setting) -> Result<String, String> {
+        self.name(column)?.ok_or_else(|| self.fault(column, EMPTY))
     }
 
     fn number(&self, column: impl Column) -> Result<Option<u64>, String> {
@@ -373,9 +384,9 @@ impl<'a> Cells<'a> {
     fn series(&self) -> Result<Series, String> {
         let handshake = Handshake {
             protocol: self.variant(Setting::Protocol)?,
-            kex: self.required_label(Setting::Kex)?,
-            auth: self.required_label(Setting::Auth)?,
-            ca: self.required_label(Setting::Ca)?,
+            kex: self.required_name(Setting::Kex)?,
+            auth: self.required_name(Setting::Auth)?,
+            ca: self.required_name(Setting::Ca)?,
             keys: self.variant(Setting::Keys)?,
             schedule: self.variant(Setting::Schedule)?,
             chain: self.parse(Setting::Chain, text::truth)?,
@@ -383,21 +394,21 @@ impl<'a> Cells<'a> {
             cached: self.parse(Setting::Cached, text::truth)?,
         };
         let link = LinkSpec {
-            name: self.required_label(Setting::Link)?,
+            name: self.required_name(Setting::Link)?,
             rtt_ns: self.number(Setting::RttNs)?,
             rate_bps: self.number(Setting::RateBps)?,
             loss_ppm: self.number(Setting::LossPpm)?,
             jitter_ns: self.number(Setting::JitterNs)?,
             mtu: self.number(Setting::Mtu)?,
             initcwnd: self.number(Setting::Initcwnd)?,
-            congestion: Some(self.label(Setting::Congestion)).filter(|name| !name.is_empty()),
+            congestion: self.name(Setting::Congestion)?,
         };
         Ok(Series {
-            run: self.required_label(Setting::Run)?,
+            run: self.required_name(Setting::Run)?,
             number: self.required_number(Setting::Case)?,
             case: Case { link, handshake },
-            network: self.required_label(Setting::Network)?,
-            backend: self.label(Setting::Backend),
+            network: self.required_name(Setting::Network)?,
+            backend: self.name(Setting::Backend)?.unwrap_or_default(),
         })
     }
 }

@@ -2,171 +2,253 @@
 
 use std::collections::BTreeSet;
 
-use crate::Results;
-use crate::case::LinkSpec;
-use crate::results::Summary;
-use crate::samples::{Metric, REAL_NETWORK};
+use serde::Serialize;
 
-pub(super) struct Layout {
-    pub columns: Vec<&'static Column>,
-    pub sections: Vec<Section>,
+use super::columns::{self, Choice, Column};
+use super::grid::{DAGGER, DAGGER_NOTE, Grid, Link, distinct};
+use super::{View, notes};
+use crate::Results;
+use crate::results::Summary;
+use crate::samples::Metric;
+
+/// Links stand side by side while their columns are no more than this.
+const LINK_COLUMNS: usize = 10;
+
+#[derive(Serialize)]
+pub(crate) struct Layout {
+    pub blocks: Vec<Block>,
     pub notes: Vec<String>,
 }
 
-/// The cases on one link.
-pub(super) struct Section {
-    pub title: String,
-    pub rows: Vec<Vec<Option<String>>>,
+/// One grid of cells. A table whose links do not fit side by side takes several.
+#[derive(Serialize)]
+pub(crate) struct Block {
+    pub title: &'static str,
+    /// Of its times.
+    pub unit: &'static str,
+    pub spans: Vec<Span>,
+    pub groups: Vec<Group>,
 }
 
-pub(super) struct Column {
-    pub heading: [&'static str; 2],
-    pub numeric: bool,
-    /// Shown even if no case has a value for it.
-    always: bool,
-    cell: fn(&Summary) -> Option<String>,
-    /// Explains the column, below the table.
-    note: Option<&'static str>,
+/// Columns under a common heading. Headings have two lines, of which the first may be empty.
+#[derive(Serialize)]
+pub(crate) struct Span {
+    pub heading: [String; 2],
+    pub columns: Vec<[String; 2]>,
 }
 
-impl Column {
-    const fn words(heading: &'static str, cell: fn(&Summary) -> Option<String>) -> Self {
-        Self {
-            numeric: false,
-            ..Self::number(heading, "", cell)
-        }
-    }
-
-    const fn number(
-        heading: &'static str,
-        unit: &'static str,
-        cell: fn(&Summary) -> Option<String>,
-    ) -> Self {
-        Self {
-            heading: [heading, unit],
-            numeric: true,
-            always: false,
-            cell,
-            note: None,
-        }
-    }
-
-    const fn always(mut self) -> Self {
-        self.always = true;
-        self
-    }
-
-    const fn note(mut self, note: &'static str) -> Self {
-        self.note = Some(note);
-        self
-    }
+#[derive(Serialize)]
+pub(crate) struct Group {
+    pub label: String,
+    pub rows: Vec<Row>,
 }
 
-static COLUMNS: [Column; 16] = [
-    Column::words("Protocol", |s| Some(s.case.handshake.protocol.to_string())),
-    Column::words("KEX", |s| Some(s.case.handshake.kex.clone())),
-    Column::words("Auth", |s| Some(s.case.handshake.auth.clone())),
-    Column::words("Keys", |s| Some(s.case.handshake.keys.to_string())),
-    Column::words("Schedule", |s| Some(s.case.handshake.schedule.to_string())),
-    Column::words("Options", |s| {
-        Some(s.case.handshake.options().join(" ")).filter(|words| !words.is_empty())
-    }),
-    Column::number("n", "", |s| Some(s.succeeded.to_string())),
-    Column::number("Failed", "", |s| {
-        (s.failed() > 0).then(|| s.failed().to_string())
-    }),
-    Column::number("KEX", "bytes", |s| count(s, Metric::KexBytes)),
-    Column::number("Auth", "bytes", |s| count(s, Metric::AuthBytes)),
-    Column::number("Wire", "bytes", |s| count(s, Metric::WireBytes)),
-    Column::number("SFIN", "recv ms", |s| time(s, &[Metric::SfinRecvNs]))
-        .always()
-        .note("SFIN recv: median time from connect until the server's Finished is verified."),
-    Column::number("SFIN", "95% CI", |s| {
-        let (low, high) = s.get(Metric::SfinRecvNs)?.median_interval()?;
-        Some(format!("{}..{}", ms(low as f64), ms(high as f64)))
-    }),
-    Column::number("CFIN", "sent ms", |s| time(s, &[Metric::CfinSentNs]))
-        .always()
-        .note("CFIN sent: median time until the client's Finished is written and it may send."),
-    Column::number("CPU ms", "client/server", |s| {
-        time(s, &[Metric::ClientCpuNs, Metric::ServerCpuNs])
-    }),
-    Column::number("Pregen ms", "client/server", |s| {
-        time(s, &[Metric::ClientPregenNs, Metric::ServerPregenNs])
-    })
-    .note("Pregen: mean CPU time per handshake spent on keys before the clock started."),
-];
-
-fn ms(ns: f64) -> String {
-    format!("{:.1}", ns / 1e6)
+#[derive(Serialize)]
+pub(crate) struct Row {
+    pub label: String,
+    pub cells: Vec<Option<String>>,
 }
 
-fn count(summary: &Summary, metric: Metric) -> Option<String> {
-    Some(summary.get(metric)?.lower_median().to_string())
+/// Columns of one side: ours, or the reference's.
+struct Part {
+    columns: Vec<Column>,
+    theirs: bool,
 }
 
-/// One time, or several with slashes between them.
-fn time(summary: &Summary, metrics: &[Metric]) -> Option<String> {
-    let times: Vec<_> = metrics.iter().map(|&m| summary.typical(m)).collect();
-    times.iter().any(Option::is_some).then(|| {
-        let shown = times.iter().map(|time| time.map_or("-".to_owned(), ms));
-        shown.collect::<Vec<_>>().join("/")
-    })
+struct Builder<'a> {
+    results: &'a Results,
+    view: &'a View,
+    grid: Grid<'a>,
+    blocks: Vec<Block>,
+    shown: Vec<Column>,
 }
 
 impl Layout {
-    pub fn new(results: &Results) -> Self {
-        let cases = &results.cases;
-        let columns: Vec<_> = COLUMNS
-            .iter()
-            .filter(|column| column.always || cases.iter().any(|s| (column.cell)(s).is_some()))
-            .collect();
-        let mut by_link: Vec<(&LinkSpec, Vec<&Summary>)> = Vec::new();
-        for summary in cases {
-            let link = &summary.case.link;
-            match by_link.iter_mut().rfind(|(known, _)| *known == link) {
-                Some((_, group)) => group.push(summary),
-                None => by_link.push((link, vec![summary])),
-            }
+    /// `default` stands for a view that chooses no columns. To save width, `compact` moves an `n`
+    /// that every case shares to the notes.
+    pub fn new(results: &Results, view: &View, default: &[Choice], compact: bool) -> Self {
+        let mut builder = Builder {
+            results,
+            view,
+            grid: Grid::new(&results.cases),
+            blocks: Vec::new(),
+            shown: Vec::new(),
+        };
+        let counts = distinct(results.cases.iter().map(|summary| summary.succeeded));
+        let common_n = (compact && counts.len() == 1).then(|| counts[0]);
+        let choices = if view.columns.is_empty() {
+            default
+        } else {
+            &view.columns
+        };
+        for choices in choices.chunk_by(|a, b| a.set().or(b.set()).is_none()) {
+            let Some((title, members)) = choices[0].set() else {
+                builder.table("Handshakes", columns::resolve(choices), true);
+                continue;
+            };
+            let mut columns = columns::resolve(members);
+            columns.retain(|&column| match column {
+                Column::Succeeded => common_n.is_none(),
+                Column::Failed => results.failed() > 0,
+                Column::Time(Metric::SfinRecvNs | Metric::CfinSentNs, _)
+                    if column.milestone().is_some() =>
+                {
+                    true
+                }
+                _ => {
+                    (results.cases.iter()).any(|summary| column.cell(summary, view.unit).is_some())
+                }
+            });
+            builder.table(title, columns, choices[0] == Choice::Latency);
         }
-        let cells = |summary: &&Summary| columns.iter().map(|c| (c.cell)(summary)).collect();
-        let sections = by_link
-            .iter()
-            .map(|(link, group)| Section {
-                title: title(link, group),
-                rows: group.iter().map(cells).collect(),
-            })
-            .collect();
-        let explanations = columns.iter().filter_map(|c| c.note.map(str::to_owned));
         Self {
-            notes: explanations.chain(machines(results)).collect(),
-            columns,
-            sections,
+            notes: builder.notes(common_n),
+            blocks: builder.blocks,
         }
     }
 }
 
-fn title(link: &LinkSpec, cases: &[&Summary]) -> String {
-    let networks: BTreeSet<&String> = cases.iter().flat_map(|case| &case.networks).collect();
-    let describe = |network: &String| match network.as_str() {
-        REAL_NETWORK => "a real network".to_owned(),
-        "stream" => "emulated by `stream` (delay and rate only; TCP is not modelled)".to_owned(),
-        other => format!("emulated by `{other}`"),
-    };
-    let networks: Vec<_> = networks.into_iter().map(describe).collect();
-    format!("Link: {link}, {}", networks.join(" and "))
+impl Builder<'_> {
+    fn cell(&self, column: Column, theirs: bool, summary: &Summary) -> Option<String> {
+        if !theirs {
+            return column.cell(summary, self.view.unit);
+        }
+        let counterpart = self.view.compare.as_ref()?.find(&summary.case)?;
+        column.their_cell(&counterpart, summary, self.view.unit)
+    }
+
+    /// The reference's counterparts of our columns, as far as it has them.
+    fn their_columns(&self, ours: &[Column]) -> Vec<Column> {
+        let cases = &self.results.cases;
+        let has_failures = |summary: &Summary| {
+            self.cell(Column::Failed, true, summary)
+                .is_some_and(|n| n != "0")
+        };
+        let mut columns = vec![Column::Succeeded];
+        columns.extend(cases.iter().any(has_failures).then_some(Column::Failed));
+        columns.extend(
+            ours.iter()
+                .filter(|c| c.is_shared() || c.milestone().is_some()),
+        );
+        if let Some(metric) = ours.iter().find_map(|column| column.milestone()) {
+            columns.extend([Column::Ratio(metric), Column::RatioInterval(metric)]);
+        }
+        columns.retain(|&column| cases.iter().any(|s| self.cell(column, true, s).is_some()));
+        // Bytes that agree throughout would only repeat ours.
+        let differ = |&column: &Column| {
+            let differs = |summary: &Summary| {
+                let theirs = self.cell(column, true, summary);
+                theirs.is_some() && theirs != self.cell(column, false, summary)
+            };
+            column.is_shared() && cases.iter().any(differs)
+        };
+        if !columns.iter().any(differ) {
+            columns.retain(|column| !column.is_shared());
+        }
+        columns
+    }
+
+    fn table(&mut self, title: &'static str, ours: Vec<Column>, compare: bool) {
+        if ours.is_empty() {
+            return;
+        }
+        let theirs = if compare {
+            self.their_columns(&ours)
+        } else {
+            Vec::new()
+        };
+        let (mut shared, mut per_link) = (Vec::new(), Vec::new());
+        for (columns, theirs) in [(ours, false), (theirs, true)] {
+            self.shown.extend(&columns);
+            let (once, each): (Vec<_>, _) = columns.into_iter().partition(|c| c.is_shared());
+            for (parts, columns) in [(&mut shared, once), (&mut per_link, each)] {
+                parts.extend((!columns.is_empty()).then_some(Part { columns, theirs }));
+            }
+        }
+        let width: usize = per_link.iter().map(|part| part.columns.len()).sum();
+        let side_by_side = LINK_COLUMNS.checked_div(width).unwrap_or(usize::MAX).max(1);
+        for links in self.grid.links.chunks(side_by_side) {
+            self.blocks
+                .push(self.block(title, &shared, &per_link, links));
+        }
+    }
+
+    fn block(
+        &self,
+        title: &'static str,
+        shared: &[Part],
+        per_link: &[Part],
+        links: &[Link],
+    ) -> Block {
+        let span = |part: &Part, ours: [String; 2]| Span {
+            heading: match &self.view.compare {
+                Some(reference) if part.theirs && part.columns[0].is_shared() => {
+                    [reference.name().to_owned(), "bytes".to_owned()]
+                }
+                Some(reference) if part.theirs => reference.heading(self.results),
+                _ => ours,
+            },
+            columns: part.columns.iter().map(|column| column.heading()).collect(),
+        };
+        let bytes = ["", "Bytes"].map(str::to_owned);
+        let mut spans = Vec::from_iter(shared.iter().map(|part| span(part, bytes.clone())));
+        for link in links {
+            let heading = match link.spec.description() {
+                same if same.is_empty() || same == link.spec.name => {
+                    [String::new(), link.spec.name.clone()]
+                }
+                settings => [link.spec.name.clone(), settings],
+            };
+            spans.extend(per_link.iter().map(|part| span(part, heading.clone())));
+        }
+
+        let mut groups: Vec<Group> = Vec::new();
+        for place in BTreeSet::from_iter(links.iter().flat_map(|link| link.cases.keys())) {
+            let cell =
+                |link: &Link, (column, theirs)| self.cell(column, theirs, link.cases.get(place)?);
+            let once = flat(shared).map(|column| links.iter().find_map(|link| cell(link, column)));
+            let each =
+                (links.iter()).flat_map(|link| flat(per_link).map(|column| cell(link, column)));
+            let entry = &self.grid.entries[*place];
+            let row = Row {
+                label: entry.algorithms.clone(),
+                cells: once.chain(each).collect(),
+            };
+            match groups.last_mut() {
+                Some(group) if group.label == entry.group => group.rows.push(row),
+                _ => groups.push(Group {
+                    label: entry.group.clone(),
+                    rows: vec![row],
+                }),
+            }
+        }
+        Block {
+            title,
+            unit: self.view.unit.name(),
+            spans,
+            groups,
+        }
+    }
+
+    fn notes(&self, common_n: Option<u64>) -> Vec<String> {
+        let explanations = distinct(self.shown.iter().filter_map(|column| column.note()));
+        let mut notes = Vec::from_iter(explanations.into_iter().map(str::to_owned));
+        notes.extend(common_n.map(|n| format!("n = {n} for each case.")));
+        notes.extend(self.grid.schedule_note());
+        if (self.grid.entries.iter()).any(|entry| entry.algorithms.ends_with(DAGGER)) {
+            notes.push(DAGGER_NOTE.to_owned());
+        }
+        notes.extend(notes::provenance(self.results));
+        notes.extend(
+            self.view
+                .compare
+                .as_ref()
+                .map(|reference| reference.source()),
+        );
+        notes
+    }
 }
 
-fn machines(results: &Results) -> BTreeSet<String> {
-    let backends: BTreeSet<&str> = (results.cases.iter())
-        .flat_map(|case| case.backends.iter().map(String::as_str))
-        .collect();
-    let arithmetic = match Vec::from_iter(backends).join(", ") {
-        none if none.is_empty() => none,
-        names => format!("; field arithmetic: {names}"),
-    };
-    let manifests = results.manifests.iter();
-    manifests
-        .map(|run| format!("Measured on {}, {} cores{arithmetic}.", run.cpu, run.cores))
-        .collect()
+fn flat(parts: &[Part]) -> impl Iterator<Item = (Column, bool)> {
+    (parts.iter()).flat_map(|part| part.columns.iter().map(|&column| (column, part.theirs)))
 }

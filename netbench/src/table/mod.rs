@@ -1,72 +1,92 @@
 //! Tables of results. The same rows always give the same bytes.
 
-mod json;
+mod columns;
+mod compare;
+pub(crate) mod grid;
+mod latex;
 mod layout;
+mod markdown;
+pub(crate) mod notes;
+mod paper;
+mod records;
 mod text;
 
+pub(crate) use self::columns::{Choice, Unit};
+pub(crate) use self::compare::Reference;
+pub(crate) use self::layout::Layout;
 use crate::Results;
+use crate::case::LinkSpec;
+use crate::warnings::Warning;
 
 /// How a table is written.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 #[non_exhaustive]
 pub enum Format {
-    /// Aligned columns, one table per link.
+    /// Aligned columns, with links side by side.
     #[default]
     Text,
+    /// The same tables in GitHub's Markdown.
+    #[value(alias = "md")]
+    Markdown,
+    /// One row per case and link, with every statistic.
+    Csv,
     /// A list with one object per case and link.
     Json,
+    /// The latency table, for booktabs.
+    #[value(alias = "tex")]
+    Latex,
 }
+
+/// What a table shows.
+#[derive(Default)]
+pub(crate) struct View {
+    /// Empty for the format's default.
+    pub columns: Vec<Choice>,
+    pub unit: Unit,
+    pub compare: Option<Reference>,
+}
+
+pub(crate) const EVERY_TABLE: &[Choice] = &[Choice::Latency, Choice::Spread, Choice::Costs];
 
 impl Results {
     /// The comparison table.
     pub fn table(&self, format: Format) -> String {
+        View::default().table(self, format)
+    }
+}
+
+impl View {
+    pub fn table(&self, results: &Results, format: Format) -> String {
+        let layout = |default, compact| Layout::new(results, self, default, compact);
         match format {
-            Format::Text => text::render(&layout::Layout::new(self)),
-            Format::Json => json::render(self),
+            Format::Csv => records::csv(results, self.compare.as_ref()),
+            Format::Json => records::json(results, self.compare.as_ref()),
+            _ if results.cases.is_empty() => "No attempts were recorded.\n".to_owned(),
+            Format::Text => text::render(&layout(EVERY_TABLE, false)),
+            Format::Markdown => markdown::render(&layout(EVERY_TABLE, false)),
+            Format::Latex => latex::render(&layout(&[Choice::Latency], true)),
         }
+    }
+
+    /// The warnings of the results and of the comparison, in the words of `say`.
+    pub fn warnings(&self, results: &Results, say: fn(&Warning) -> String) -> Vec<String> {
+        let theirs = (self.compare.iter()).flat_map(|reference| reference.warnings(results, say));
+        results.warnings.iter().map(say).chain(theirs).collect()
+    }
+}
+
+/// A link without its name, and with its defaults filled in, so that equal links compare equal.
+pub(crate) fn settings(link: &LinkSpec) -> LinkSpec {
+    LinkSpec {
+        name: String::new(),
+        loss_ppm: link.loss_ppm.or(Some(0)),
+        jitter_ns: link.jitter_ns.or(Some(0)),
+        mtu: link.mtu.or(Some(1500)),
+        initcwnd: link.initcwnd.or(Some(10)),
+        congestion: link.congestion.clone().or_else(|| Some("cubic".to_owned())),
+        ..*link
     }
 }
 
 #[cfg(test)]
-mod tests {
-    use serde_json::{Value, json};
-
-    use super::*;
-    use crate::results::tests::load;
-    use crate::samples::tests::{row, timed_out};
-
-    #[test]
-    fn json_has_the_promised_fields() {
-        let results = load(&[row(1, 91_000_000), timed_out(2), row(3, 94_000_000)]).unwrap();
-        let table: Value = serde_json::from_str(&results.table(Format::Json)).unwrap();
-        let expected = json!({
-            "protocol": "kemtls", "kex": "mlkem512", "auth": "mlkem512", "keys": "ephemeral",
-            "schedule": "serial", "link": "=Zürich \"lab\"", "rtt_ms": 30.0, "n": 2, "failed": 1,
-            "failures": { "timeout": 1 }, "kex_bytes": 1568, "wire_bytes": null,
-            "sfin_recv_ms": 92.5, "cfin_sent_ms": 61.0,
-        });
-        for (field, value) in expected.as_object().unwrap() {
-            assert_eq!(table[0].get(field), Some(value), "{field}");
-        }
-    }
-
-    #[test]
-    fn the_order_of_rows_does_not_matter() {
-        let mut rows: Vec<_> = (1..9)
-            .map(|n| row(n, 90_000_000 + n * n * 77_777))
-            .collect();
-        let forward = load(&rows).unwrap();
-        rows.reverse();
-        for format in [Format::Text, Format::Json] {
-            assert_eq!(load(&rows).unwrap().table(format), forward.table(format));
-        }
-    }
-
-    #[test]
-    fn a_case_without_a_success_shows_no_numbers() {
-        let text = load(&[timed_out(1)]).unwrap().table(Format::Text);
-        let line = text.lines().find(|line| line.contains("kemtls")).unwrap();
-        let cells: Vec<_> = line.split_whitespace().skip(5).collect();
-        assert_eq!(cells, ["mutual", "0", "1", "-", "-"]);
-    }
-}
+mod tests;

@@ -1,0 +1,73 @@
+//! Every attempt at one case.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::iter::repeat;
+use std::sync::{LazyLock, OnceLock};
+
+use csidh::Parameters;
+use strum::EnumCount;
+
+use crate::case::{Case, Handshake, Protocol};
+use crate::samples::Metric;
+use crate::stats::Distribution;
+use crate::text::same_name;
+
+#[derive(Debug)]
+pub(crate) struct Summary {
+    pub case: Case,
+    pub networks: BTreeSet<String>,
+    pub backends: BTreeSet<String>,
+    pub succeeded: u64,
+    /// How many attempts failed of each cause.
+    pub failures: BTreeMap<String, u64>,
+    pub(super) distributions: [Option<Distribution>; Metric::COUNT],
+}
+
+impl Summary {
+    /// A metric over the successful attempts.
+    pub fn get(&self, metric: Metric) -> Option<&Distribution> {
+        self.distributions[metric as usize].as_ref()
+    }
+
+    /// The figure that stands for a time: its median, or for keys made ahead their mean cost,
+    /// since only one in ten handshakes pays for a reused key.
+    pub fn typical(&self, metric: Metric) -> Option<f64> {
+        self.get(metric).map(match metric {
+            Metric::ClientPregenNs | Metric::ServerPregenNs => Distribution::mean,
+            _ => Distribution::median,
+        })
+    }
+
+    pub fn failed(&self) -> u64 {
+        self.failures.values().sum()
+    }
+
+    /// The round trips before the server's Finished can arrive, TCP's included.
+    pub fn round_trips(&self) -> u64 {
+        let handshake = &self.case.handshake;
+        match handshake.protocol {
+            Protocol::Kemtls => 3 + u64::from(handshake.mutual),
+            _ => 2,
+        }
+    }
+
+    /// The time in nanoseconds that the link's rate allows for the handshake's TLS bytes.
+    pub fn sending_time(&self) -> f64 {
+        let rate = self.case.link.rate_bps.filter(|&rate| rate > 0);
+        let bytes_and_rate = self.typical(Metric::WireBytes).zip(rate);
+        bytes_and_rate.map_or(0.0, |(bytes, rate)| bytes * 8e9 / rate as f64)
+    }
+}
+
+/// The schemes in a handshake, hybrids' parts included, whose running time depends on the secret key.
+pub(crate) fn variable_time_parts(handshake: &Handshake) -> impl Iterator<Item = &str> {
+    // Checking a scheme's parameters takes a while, so only those in use are checked, and once.
+    static SCHEMES: LazyLock<Vec<(&str, OnceLock<bool>)>> =
+        LazyLock::new(|| Vec::from_iter(Parameters::builtin_names().zip(repeat(OnceLock::new()))));
+    let leaks = |name| Parameters::builtin(name).is_ok_and(|scheme| !scheme.is_constant_time());
+    let parts = handshake.kex.split('+').chain(handshake.auth.split('+'));
+    parts.filter_map(move |part| {
+        let (name, known) = SCHEMES.iter().find(|(name, _)| same_name(name, part))?;
+        known.get_or_init(|| leaks(name)).then_some(*name)
+    })
+}

@@ -117,8 +117,8 @@ fn draw(link: &str, cases: &[Shown]) -> Canvas {
         .any(|case| case.latency().is_some() && case.summary.get(Metric::ServerCpuNs).is_none());
     canvas.note(&format!(
         "Numbers are ms. Round trips and sending are calculated from the link and the TLS bytes, \
-         computing is median CPU time, and waiting is the rest. What passes 100% overlapped, or \
-         followed the server's Finished. {}{}",
+         computing is median CPU time, and waiting is the rest, such as headers, retransmissions \
+         and busy cores. What passes 100% overlapped, or followed the server's Finished. {}{}",
         if unseen {
             "A remote server's computing counts as waiting. "
         } else {

@@ -84,7 +84,10 @@ pub(super) fn sweeps<'a>(grid: &'a Grid, variable: &'a Variable) -> Vec<Sweep<'a
             .map(|(value, link)| (value as f64 / variable.unit, link));
         Sweep {
             variable,
-            fixed: fixed.description(),
+            fixed: match fixed.rtt_ns {
+                Some(_) => format!("Round trip {}", fixed.description()),
+                None => fixed.description(),
+            },
             points: points.collect(),
         }
     };

@@ -4,6 +4,7 @@ mod doctor;
 mod hosts;
 mod long_runs;
 mod nike;
+mod report;
 mod run;
 mod sweeps;
 

@@ -18,6 +18,7 @@ use crate::table::grid::{Grid, Link};
 
 const BLUE: &str = "#0072b2";
 const BAND: Pen = Pen::solid("#bfe0f5");
+const PREDICTED_BAND: Pen = Pen::line(BLUE, 0.7).dashed(true).filled("#e8f4fc");
 /// OPTLS is faster, the rival is, or neither clearly.
 const OUTCOMES: [(&str, Marker, Pen); 3] = [
     (
@@ -176,7 +177,11 @@ impl<'a> Basis<'a> {
                 Verdict::Never | Verdict::Mixed => None,
             });
             if let Some([from, to]) = band.map(|band| band.map(|rate| scale.at(rate))) {
-                canvas.rectangle((from, y - 5.5), (to, y + 5.5), BAND);
+                canvas.rectangle(
+                    (from, y - 5.5),
+                    (to, y + 5.5),
+                    if predicted { PREDICTED_BAND } else { BAND },
+                );
             }
             if let Some(x) = contest
                 .verdict

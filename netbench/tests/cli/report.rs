@@ -1,0 +1,70 @@
+//! `table` and `report` on a stored run.
+
+use std::fs;
+
+use crate::Scratch;
+
+fn with_shards() -> Scratch {
+    let scratch = Scratch::new();
+    let experiment = r#"
+        samples = 3
+        link = { rtt = "2ms", rate = ["10Mbit", "100Mbit"] }
+        handshake = { protocol = ["optls", "tls"], kex = "x25519" }
+    "#;
+    scratch.write("e.toml", experiment);
+    for index in 1..=2 {
+        scratch.succeed(&format!(
+            "run e.toml --network stream --shard {index}/2 --out all/{index}"
+        ));
+    }
+    scratch
+}
+
+#[test]
+fn table_merges_shards_and_compares() {
+    let scratch = with_shards();
+    for case in scratch.table("table all/2 all all/1 --compare all") {
+        assert_eq!((&case["n"], &case["compare"]["n"]), (&3.into(), &3.into()));
+        assert_eq!(case["compare"]["sfin_recv_ratio"], 1.0);
+        assert_eq!(case["compare"]["other_hardware"], false);
+    }
+    for format in ["text", "markdown", "csv", "json", "latex"] {
+        let table = |runs| scratch.succeed(&format!("table {runs} --format {format}"));
+        assert_eq!(table("all/2 all/1"), table("all"));
+        assert!(table("all").contains("stream"), "{format}");
+    }
+    scratch.fail("table all/2", 0, "missing from the table: 1");
+    scratch.fail("table all --compare paper", 0, "0 of 4 cases");
+    scratch.fail("table all --compare nowhere", 1, "cannot read nowhere");
+    scratch.fail("table all --columns medain", 2, "possible values");
+    scratch.fail("table all --columns n --format csv", 2, "every field");
+    scratch.fail("table .", 1, "found no samples.csv");
+}
+
+#[test]
+fn report_replaces_its_own_files_and_no_others() {
+    let scratch = with_shards();
+    assert_eq!(
+        scratch.succeed("report all"),
+        "all/report.html\nall/report-figures\n"
+    );
+    scratch.succeed("report all/2 all/1 --out new/r.html");
+    assert!(scratch.read("new/r.html") == scratch.read("all/report.html"));
+
+    let figure = scratch.read("new/r-figures/sweep-1.svg");
+    scratch.write("new/r-figures/sweep-2.svg", &figure);
+    scratch.write("new/r-figures/kept-1.svg", &figure);
+    scratch.write("new/r-figures/sweep-3.svg", "<svg>edited</svg>");
+    scratch.succeed("report all --out new/r.html");
+    let exists = |name| scratch.path("new/r-figures").join(name).exists();
+    assert_eq!(
+        ["sweep-2.svg", "kept-1.svg", "sweep-3.svg"].map(exists),
+        [false, true, true]
+    );
+
+    let rows = scratch.read("all/1/samples.csv");
+    scratch.fail("report all --out all/1/samples.csv", 2, "would be lost");
+    assert_eq!(scratch.read("all/1/samples.csv"), rows);
+    fs::write(scratch.path("empty.csv"), rows.lines().next().unwrap()).unwrap();
+    scratch.fail("report empty.csv", 1, "nothing to report");
+}

@@ -105,7 +105,7 @@ fn unknown(what: &str, typed: &str, names: &[&str]) -> String {
         .iter()
         .map(|name| (strsim::damerau_levenshtein(&folded(name), &wanted), name))
         .min_by_key(|(distance, _)| *distance)
-        .filter(|(distance, _)| 2 * distance <= wanted.len());
+        .filter(|(distance, _)| 2 * distance <= wanted.chars().count());
     let advice = match nearest {
         Some((_, name)) => format!("did you mean `{name}`?"),
         None => format!("choose from {}", names.join(", ")),
@@ -147,6 +147,11 @@ mod tests {
         assert_eq!(
             choose("name", "rsa", &names).unwrap_err(),
             "unknown name `rsa`; choose from mlkem512, mlkem768, falcon512"
+        );
+        assert!(
+            choose("name", "示杓表ズスクア", &names)
+                .unwrap_err()
+                .contains("choose from")
         );
     }
 

@@ -35,7 +35,10 @@ pub(crate) fn read(
     let damaged = |line, cause: String| Error::damaged(path, line, cause);
     let (mut input, start) = open(path).map_err(Error::file("read", path))?;
     let header = Header::find(&start).ok_or_else(|| {
-        let cause = "found no header row with the columns `protocol` and `sample`";
+        let cause = match start.trim_ascii() {
+            [] => "the file is empty",
+            _ => "found no header row with the columns `protocol`, `sample` and `outcome`",
+        };
         damaged(None, cause.to_owned())
     })?;
     let mut parser = Parser::new(&header.cells).map_err(|e| damaged(Some(header.line), e))?;
@@ -159,7 +162,9 @@ impl Header {
                 let mut cells = ByteRecord::new();
                 reader(delimiter, text).read_byte_record(&mut cells).ok()?;
                 let has = |name| cells.iter().any(|c| same_name(&text::decode(c), name));
-                if has("protocol") && has("sample") {
+                // Two suffice, so that the loss of the third is reported by its name.
+                let landmarks = ["protocol", "sample", "outcome"];
+                if landmarks.into_iter().filter(|name| has(name)).count() >= 2 {
                     return Some(Self {
                         cells,
                         delimiter,
@@ -242,6 +247,12 @@ impl Parser {
                 record.len(),
                 self.width
             ));
+        }
+        let empty = |column| self.cells(record).text(column).is_empty();
+        if empty(Setting::Protocol) && empty(Setting::Kex) {
+            return Err(
+                "the row names no handshake; if it holds totals or notes, delete it".to_owned(),
+            );
         }
         let series = self.series(record)?;
         let cells = self.cells(record);
@@ -378,7 +389,10 @@ impl<'a> Cells<'a> {
     where
         T: VariantArray + Copy + Into<&'static str>,
     {
-        self.parse(column, |cell| text::variant("value", cell))
+        self.parse(column, |cell| match cell {
+            "" => Err(EMPTY.to_owned()),
+            _ => text::variant("value", cell),
+        })
     }
 
     fn series(&self) -> Result<Series, String> {

@@ -122,7 +122,12 @@ fn damage_is_named_with_its_line() {
             ":1: the column `kex_bytes` is missing",
         ),
         (",kex_bytes", ",kex", ":1: the column `kex` appears twice"),
-        ("protocol", "x", "no header row"),
+        ("protocol", "x", ":1: the column `protocol` is missing"),
+        (",", " ", "no header row"),
+        (",kemtls,", ",,", ":2: column `protocol`: the cell is empty"),
+        (",kemtls,mlkem512,", ",,,", ":2: the row names no handshake"),
+        ("lab", &"x".repeat(256), ":2: column `link`: longer than"),
+        (&clean, "\n", "the file is empty"),
         (",no answer", ",\"no answer", "unclosed quote"),
         ("answer,timeout", "answer,t", ":3: column `outcome`"),
     ] {

@@ -113,7 +113,7 @@ impl Reference {
                 Self::Run { .. } => ("the other run", "the same handshake and link settings"),
             };
             warnings.push(format!(
-                "{paired} of {all} cases have a counterpart in {name}, one with {rule}"
+                "only {paired} of {all} cases have a counterpart in {name}, which needs {rule}"
             ));
         }
         if let Self::Run { results, .. } = self {

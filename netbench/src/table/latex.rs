@@ -8,7 +8,7 @@ const ROWS_PER_TABULAR: usize = 36;
 
 /// Shrinks a table that is too wide, where the document has loaded `graphicx`.
 const PREAMBLE: &str = r"% Written by netbench. Needs \usepackage{booktabs}; with graphicx, a wide table shrinks to fit.
-\begingroup\footnotesize\centering\setlength{\tabcolsep}{3.5pt}
+\par\smallskip\begingroup\footnotesize\centering\setlength{\tabcolsep}{3.5pt}
 \def\netbenchfit{\ifdim\wd0>\linewidth\ifdefined\resizebox
   \sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi\fi\usebox0\par\medskip}
 ";

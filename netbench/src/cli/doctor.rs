@@ -1,17 +1,16 @@
 //! `netbench doctor`
 
-use std::time::Duration;
-
-use linkemu::{Link, LinkModel};
+use linkemu::Link;
 use serde::Serialize;
 
 use super::print;
+use crate::case::LinkSpec;
 use crate::runner::Cores;
 use crate::stats::Distribution;
 use crate::text::printable;
 use crate::{Error, Result, manifest};
 
-const RTT: Duration = Duration::from_micros(30_900);
+const RTT_NS: u64 = 30_900_000;
 /// The rate of each trial link, and its echoes. On the slow one, a wrong size or rate would show.
 const TRIALS: [(u64, usize); 2] = [(1_000_000_000, 30), (46_000, 10)];
 /// One byte each way, behind IP and TCP headers with timestamps.
@@ -60,8 +59,7 @@ struct Finding {
 /// By how much echoes took longer than the model says.
 #[derive(Serialize)]
 struct Trial {
-    rtt_ms: f64,
-    rate_bps: u64,
+    link: String,
     echoes: usize,
     median_error_ms: f64,
     max_error_ms: f64,
@@ -172,12 +170,8 @@ impl Finding {
         };
         let trials = self.trials.iter().map(|trial| {
             format!(
-                "            error at {} ms, {} kbit/s: median {:+.2} ms, worst {:+.2} ms ({} echoes)",
-                trial.rtt_ms,
-                trial.rate_bps / 1000,
-                trial.median_error_ms,
-                trial.max_error_ms,
-                trial.echoes,
+                "            error at {}: median {:+.2} ms, worst {:+.2} ms ({} echoes)",
+                trial.link, trial.median_error_ms, trial.max_error_ms, trial.echoes,
             )
         });
         let first = format!("  {:<10}{verdict}", self.name);
@@ -187,18 +181,21 @@ impl Finding {
 
 impl Trial {
     fn run(backend: linkemu::Backend, (rate, echoes): (u64, usize)) -> Result<Self, String> {
-        let mut model = LinkModel::new(RTT);
-        model.rate = Some(rate);
+        let spec = LinkSpec {
+            rtt_ns: Some(RTT_NS),
+            rate_bps: Some(rate),
+            ..LinkSpec::default()
+        };
         // The first echo queues behind the last packet of TCP's handshake.
-        let times = Link::open(backend, &model).and_then(|link| link.round_trips(echoes + 1));
+        let times =
+            Link::open(backend, &spec.model()).and_then(|link| link.round_trips(echoes + 1));
         let times = times.map_err(|error| error.to_string())?;
         let times = times.iter().skip(1).map(|time| time.as_nanos() as u64);
         let times = Distribution::new(times.collect()).ok_or("no echo returned")?;
-        let nominal_ns = RTT.as_nanos() as f64 + 1e9 * ECHO_BITS / rate as f64;
+        let nominal_ns = RTT_NS as f64 + 1e9 * ECHO_BITS / rate as f64;
         let error_ms = |ns: f64| ((ns - nominal_ns) / 1e3).round() / 1e3;
         Ok(Self {
-            rtt_ms: RTT.as_micros() as f64 / 1e3,
-            rate_bps: rate,
+            link: spec.description(),
             echoes,
             median_error_ms: error_ms(times.median()),
             max_error_ms: error_ms(times.max() as f64),
@@ -213,7 +210,15 @@ fn cpu_features() -> Vec<&'static str> {
         ($($name:tt),*) => { [$(($name, is_x86_feature_detected!($name))),*] };
     }
     #[cfg(target_arch = "x86_64")]
-    let features = detected!("aes", "bmi2", "adx", "avx2", "fma", "avx512f", "avx512ifma");
+    let features = detected!(
+        "aes",
+        "bmi2",
+        "adx",
+        "avx2",
+        "fma",
+        "avx512dq",
+        "avx512ifma"
+    );
     #[cfg(not(target_arch = "x86_64"))]
     let features: [(&str, bool); 0] = [];
     let present = features.into_iter().filter(|(_, present)| *present);

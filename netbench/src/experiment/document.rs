@@ -20,6 +20,18 @@ impl Fault {
     }
 }
 
+/// Undoes what web pages and word processors do to text, and keeps every line in its place.
+pub(super) fn tidy(text: &str) -> String {
+    let text = text.replace(['\u{a0}', '\u{202f}'], " ");
+    let text = text.replace(['\u{200b}', '\u{feff}'], "");
+    let tidy_line = |line: &str| match line.contains(['"', '\'']) {
+        // Between straight quotes, curly ones are a label's own.
+        true => line.to_owned(),
+        false => line.replace(['“', '”', '„'], "\"").replace(['‘', '’'], "'"),
+    };
+    text.split_inclusive('\n').map(tidy_line).collect()
+}
+
 pub(super) fn parse(text: &str) -> Result<Spanned<DeValue<'_>>, Fault> {
     let table = DeTable::parse(text).map_err(|error| {
         let offset = error.span().map(|span| span.start);

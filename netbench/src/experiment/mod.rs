@@ -46,8 +46,15 @@ impl Experiment {
     pub fn load(source: impl AsRef<Path>, registry: &Registry) -> Result<Self> {
         let path = source.as_ref();
         let name = path.to_string_lossy();
-        if let Some((name, text)) = PRESETS.iter().find(|(preset, _)| *preset == name) {
+        let is_named = |(preset, _): &&(&str, _)| preset.eq_ignore_ascii_case(&name);
+        if let Some((name, text)) = PRESETS.iter().find(is_named) {
             return Self::parse(name, text, registry);
+        }
+        if path.is_dir() {
+            let cause = format!(
+                "{name} is a folder, not an experiment; `table` shows a run, and --resume finishes one"
+            );
+            return Err(Error::Usage(cause));
         }
         if !path.exists() {
             let presets = PRESETS.map(|(name, _)| name).join(", ");
@@ -61,8 +68,7 @@ impl Experiment {
 
     /// Reads an experiment from TOML. `name` stands in error messages and in the manifest.
     pub fn parse(name: &str, text: &str, registry: &Registry) -> Result<Self> {
-        // Text that was copied from a web page or a paper has no-break spaces.
-        let text = &text.replace(['\u{a0}', '\u{202f}'], " ");
+        let text = &document::tidy(text);
         let design = read::design(name, text, registry).map_err(|fault| {
             let line_ends = |offset| text.bytes().take(offset).filter(|&b| b == b'\n').count();
             let line = fault.offset.map(|offset| line_ends(offset) as u64 + 1);

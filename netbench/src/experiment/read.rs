@@ -30,7 +30,7 @@ const HANDSHAKE_KEYS: [&str; 9] = [
 
 pub(super) fn design(name: &str, text: &str, registry: &Registry) -> Result<Design, Fault> {
     let document = document::parse(text)?;
-    let top = Section::new(&document, &TOP_KEYS, misplaced)?;
+    let top = Section::new(&document, &TOP_KEYS, explain_key)?;
     let samples = top.single("samples", samples)?;
     let timeout = top.single("timeout", timeout)?;
     let links = gather(&top, "link", &LINK_KEYS, MAX_CASES, links)?;
@@ -47,6 +47,14 @@ pub(super) fn design(name: &str, text: &str, registry: &Registry) -> Result<Desi
     })
 }
 
+/// Other tools' words for our keys.
+const SYNONYMS: [(&str, &str); 4] = [
+    ("delay", "`rtt`, which counts both ways"),
+    ("latency", "`rtt`, which counts both ways"),
+    ("bandwidth", "`rate`"),
+    ("speed", "`rate`"),
+];
+
 /// TOML puts a key into the table above it, which surprises people.
 fn misplaced(typed: &str) -> Option<String> {
     let homes: [(&[&str], &str); 3] = [
@@ -59,6 +67,12 @@ fn misplaced(typed: &str) -> Option<String> {
     Some(format!("the key {} belongs {home}", quoted(typed)))
 }
 
+fn explain_key(typed: &str) -> Option<String> {
+    let synonym = SYNONYMS.iter().find(|(word, _)| same_name(word, typed));
+    let advice = synonym.map(|(_, ours)| format!("unknown key {}; use {ours}", quoted(typed)));
+    advice.or_else(|| misplaced(typed))
+}
+
 /// The distinct results of sweeping every `[[kind]]` table: at least one, and at most `room`.
 fn gather<T: Clone + Ord>(
     top: &Section<'_>,
@@ -69,7 +83,7 @@ fn gather<T: Clone + Ord>(
 ) -> Result<Vec<T>, Fault> {
     let mut all = Vec::new();
     for table in top.items(kind)? {
-        let section = Section::new(table, keys, misplaced)?;
+        let section = Section::new(table, keys, explain_key)?;
         let mut combinations = 1_usize;
         for key in keys {
             combinations = combinations.saturating_mul(section.items(key)?.len().max(1));

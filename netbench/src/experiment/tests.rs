@@ -72,6 +72,17 @@ fn a_file_as_typed_on_windows_reads_like_the_clean_one() {
 }
 
 #[test]
+fn text_pasted_from_a_document_reads_like_the_clean_one() {
+    let pasted = CLEAN
+        .replace("\"30.9ms\"", "“0.0309 s”")
+        .replace("\"5%\"", "‘5 %’")
+        .replace("rate", "\u{200b}rate");
+    assert_eq!(parse(&pasted), parse(CLEAN));
+    let labelled = CLEAN.replace("rtt", "name = \"Bob’s “fast” link\"\nrtt");
+    assert_eq!(parse(&labelled).unwrap().links[0].name, "Bob’s “fast” link");
+}
+
+#[test]
 fn lists_are_swept_and_defaults_follow_the_protocol() {
     assert_eq!(
         handshakes(
@@ -111,6 +122,7 @@ fn a_fault_names_its_file_line_and_cause() {
             "rtae",
             ":5: unknown key `rtae`; did you mean `rate`?",
         ),
+        ("rate", "Bandwidth", ":5: unknown key `Bandwidth`; use `rate`"),
         ("rate", "RTT", ":5: `rtt` is given twice"),
         (
             "rate",

@@ -18,6 +18,8 @@ const PACKETS: f64 = 16.0;
 const OVERHEAD_BYTES: f64 = 1600.0;
 /// Between a probe's wait and the second for which a lost SYN waits.
 const SECONDS_PER_LOSS: f64 = 0.4;
+/// Where sending takes longer, TCP's timers fire, and about everything is sent twice.
+const RESEND_SECONDS: f64 = 1.0;
 /// Sockets, threads, and the row's way to the disk.
 const HARNESS_SECONDS: f64 = 0.005;
 
@@ -105,6 +107,7 @@ fn payload(handshake: &Handshake, kex: &Cost, auth: &Cost, ca: &Cost) -> f64 {
 fn transit(link: &LinkSpec, payload_bytes: f64) -> f64 {
     let bits = 8.0 * (payload_bytes + OVERHEAD_BYTES);
     let sending = link.rate_bps.map_or(0.0, |rate| bits / rate as f64);
+    let sending = sending * if sending > RESEND_SECONDS { 2.0 } else { 1.0 };
     let losses = PACKETS * link.loss_ppm.unwrap_or(0) as f64 / 1e6;
     ROUND_TRIPS * link.rtt().as_secs_f64() + sending + losses * SECONDS_PER_LOSS
 }

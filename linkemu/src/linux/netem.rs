@@ -10,6 +10,7 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use netlink_packet_route::tc::TcStats;
+use socket2::{Domain, Socket, Type};
 
 use super::hosts::{CLIENT, CLIENT_SIDE, Crossing, Hosts, SERVER, SERVER_SIDE};
 use super::netlink::{Device, Netlink};
@@ -18,7 +19,7 @@ use super::{ETHERNET_HEADER_BYTES, QUEUE_PACKETS};
 use crate::error::Context;
 use crate::link::Emulator;
 use crate::model::MAX_RATE;
-use crate::timing::lock;
+use crate::timing::{enable_dating, lock};
 use crate::{Capture, Counters, Dialer, Direction, Error, Frame, LinkModel, Traffic};
 
 /// An ordinary user's `PATH` often lacks the `sbin` folders.
@@ -29,6 +30,8 @@ pub(crate) struct Netem {
     queues: Mutex<[Queue; 2]>,
     /// During a capture, the tap on each direction's receiver. Its socket buffer keeps the frames.
     taps: Mutex<Option<[Tap; 2]>>,
+    /// Keeps the kernel's timestamps on. They start late, and a capture's first frames need them.
+    _dating: Socket,
 }
 
 /// The netem instance of one direction.
@@ -53,7 +56,13 @@ impl Netem {
             })
         };
         let queues = Mutex::new([queue(SERVER_SIDE)?, queue(CLIENT_SIDE)?]);
+        let dating = (hosts
+            .namespaces
+            .socket(CLIENT.network, Domain::IPV4, Type::DGRAM))
+        .and_then(|socket| enable_dating(&socket).map(|()| socket))
+        .trying_to("switch timestamps on")?;
         Ok(Self {
+            _dating: dating,
             hosts,
             queues,
             taps: Mutex::default(),

@@ -21,7 +21,8 @@ const RECEIVE_BUFFER_BYTES: usize = 32 << 20;
 /// A packet socket that sees what arrives at one device.
 pub(super) struct Tap {
     socket: Socket,
-    /// Converting timestamps between clocks must not put close frames out of order.
+    /// Converting a timestamp between clocks errs by microseconds, which is more than lies between
+    /// the frames of a burst. Dates must still follow the order of reading: captures are sorted by them.
     latest_date: Mutex<Instant>,
 }
 

@@ -168,11 +168,23 @@ fn the_first_flight_is_the_initial_window_on_every_connection() {
 #[test]
 fn jitter_keeps_packets_in_order() {
     for link in links(20, |model| model.jitter = 10 * MS) {
-        let mut segments = data_segments(&link, Direction::ToClient, 60_000);
-        segments.sort_by_key(|segment| segment.frame.arrived);
+        let segments = data_segments(&link, Direction::ToClient, 60_000);
+        let captured_bytes: usize = segments.iter().map(|segment| segment.payload_bytes).sum();
+        assert!(captured_bytes >= 60_000, "{link:?}: {captured_bytes}");
         // Linux numbers a socket's packets as it sends them, retransmissions included.
         let first = segments[0].identification;
-        assert!(segments.is_sorted_by_key(|segment| segment.identification.wrapping_sub(first)));
+        let order = Vec::from_iter(segments.iter().map(|segment| {
+            let number = segment.identification.wrapping_sub(first);
+            (number, segment.frame.arrived.unwrap())
+        }));
+        assert!(
+            order.is_sorted_by_key(|(number, _)| number),
+            "{link:?}: {order:?}"
+        );
+        assert!(
+            order.is_sorted_by_key(|(_, arrived)| arrived),
+            "{link:?}: {order:?}"
+        );
     }
 }
 

@@ -122,7 +122,11 @@ fn a_fault_names_its_file_line_and_cause() {
             "rtae",
             ":5: unknown key `rtae`; did you mean `rate`?",
         ),
-        ("rate", "Bandwidth", ":5: unknown key `Bandwidth`; use `rate`"),
+        (
+            "rate",
+            "Bandwidth",
+            ":5: unknown key `Bandwidth`; use `rate`",
+        ),
         ("rate", "RTT", ":5: `rtt` is given twice"),
         (
             "rate",

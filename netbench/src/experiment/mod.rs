@@ -85,7 +85,10 @@ impl Experiment {
         let path = folder.join(MANIFEST);
         let design = Manifest::read(&path)?.experiment;
         let limit = timeout(&format!("{}ns", design.timeout_ns));
-        (limit.and(check_samples(design.samples)))
+        let has_cases = (design.cases() > 0).then_some(());
+        (has_cases.ok_or_else(|| "the experiment has no cases".to_owned()))
+            .and(limit)
+            .and(check_samples(design.samples))
             .map_err(|cause| Error::damaged(&path, None, cause))?;
         Ok(Self {
             design,

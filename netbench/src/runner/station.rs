@@ -10,14 +10,15 @@ use super::pair::Pair;
 use super::plan::Plan;
 use super::setup::{Ends, Workshop};
 use crate::Result;
+use crate::case::Keys;
 use crate::samples::Row;
 use crate::trace::{Keeper, captured, instrument};
 
 pub(super) struct Station<'a> {
     links: Links<'a>,
     pair: Pair,
-    /// Of each handshake.
-    ends: Vec<Ends>,
+    /// Of each handshake: one that all links share, or one for each link.
+    ends: Vec<Vec<Ends>>,
     limit: Duration,
 }
 
@@ -29,12 +30,20 @@ impl<'a> Station<'a> {
         let links = Links::new(plan.network, &design.links, plan.jobs)?;
         let pair = Pair::new(plan.cores)?;
         let ends = design.handshakes.iter().map(|handshake| {
-            workshop.ends(handshake, &pair, &|_, config| {
-                if is_traced {
-                    instrument(config, handshake.protocol, false);
-                }
-                Ok(())
-            })
+            // A reused key must serve one case alone, which then bears its whole cost.
+            let copies = match handshake.keys {
+                Keys::Reused => design.links.len(),
+                Keys::Ephemeral | Keys::Pregen => 1,
+            };
+            let make = |_| {
+                workshop.ends(handshake, &pair, &|_, config| {
+                    if is_traced {
+                        instrument(config, handshake.protocol, false);
+                    }
+                    Ok(())
+                })
+            };
+            (0..copies).map(make).collect()
         });
         Ok(Self {
             links,
@@ -47,14 +56,15 @@ impl<'a> Station<'a> {
     /// The field back end of each handshake that has one.
     pub fn field_backends(&self) -> Vec<Option<&str>> {
         let ends = self.ends.iter();
-        ends.map(|ends| ends.client.backend.as_deref()).collect()
+        ends.map(|ends| ends[0].client.backend.as_deref()).collect()
     }
 
     /// Makes attempts until none is left.
     pub fn work(&mut self, ledger: &Ledger, keeper: Option<&Keeper<'_>>) -> Result<()> {
         while let Some((slot, series)) = ledger.take() {
             let start = Instant::now();
-            let (ends, link) = (&self.ends[slot.handshake], self.links.get(slot.link)?);
+            let ends = &self.ends[slot.handshake];
+            let (ends, link) = (&ends[slot.link % ends.len()], self.links.get(slot.link)?);
             let attempt = || self.pair.attempt(ends, link, self.limit);
             let (report, capture) = match keeper {
                 Some(_) => captured(link, attempt)?,

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, ErrorKind, Read, Write};
-use std::net::TcpStream;
+use std::net::{Shutdown, TcpListener, TcpStream};
 use std::os::unix::fs::PermissionsExt;
 use std::process::{Child, Stdio};
 use std::time::Duration;
@@ -57,6 +57,21 @@ impl Server {
             .unwrap();
         line.split_whitespace().nth(1).unwrap().parse().unwrap()
     }
+
+    /// In Linux's ticks of 10 ms.
+    #[cfg(target_os = "linux")]
+    fn cpu_time(&self) -> Duration {
+        let stat = fs::read_to_string(format!("/proc/{}/stat", self.process.id())).unwrap();
+        let user_and_system = stat
+            .rsplit_once(") ")
+            .unwrap()
+            .1
+            .split(' ')
+            .skip(11)
+            .take(2);
+        let ticks: u64 = user_and_system.map(|n| n.parse::<u64>().unwrap()).sum();
+        Duration::from_millis(10 * ticks)
+    }
 }
 
 impl Drop for Server {
@@ -70,6 +85,22 @@ fn with_certificates(options: &str) -> Scratch {
     let scratch = Scratch::new();
     scratch.succeed(&format!("cert make --out pki {options}"));
     scratch
+}
+
+/// The first record of a real client.
+fn client_hello(scratch: &Scratch, options: &str) -> Vec<u8> {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = listener.local_addr().unwrap();
+    let reader = std::thread::spawn(move || {
+        let (mut socket, mut record) = (listener.accept().unwrap().0, vec![0; 5]);
+        socket.read_exact(&mut record).unwrap();
+        let length = u16::from_be_bytes([record[3], record[4]]);
+        socket.take(length.into()).read_to_end(&mut record).unwrap();
+        record
+    });
+    let line = format!("client --connect {address} --samples 1 --roots pki/ca.pem {options}");
+    scratch.fail(&line, 1, "1 of the attempts failed");
+    reader.join().unwrap()
 }
 
 /// Reads until the server ends the connection, which it must do.
@@ -229,15 +260,20 @@ fn a_connection_ends_with_its_lifetime() {
 fn an_honest_client_is_served_after_500_bad_ones() {
     let scratch = with_certificates("--auth ctidh-512");
     let both = "--protocol optls --kex ctidh-512";
-    let server = Server::start(&scratch, &format!("{both} --idle-timeout 5s"));
+    let server = Server::start(
+        &scratch,
+        &format!("{both} --idle-timeout 5s --max-connections 500"),
+    );
+    let hello = client_hello(&scratch, both);
     // A ClientHello of the largest size allowed, in records of 16 KiB, which never ends.
     let mut record = [&[22, 3, 1, 0x40, 0][..], &[1, 1, 0, 0], &[0; (1 << 14) - 4]].concat();
     record = record.repeat(4);
     let mut random = fastrand::Rng::with_seed(1);
     let mut connect = |index| {
-        let bytes = match index % 4 {
+        let bytes = match index % 5 {
             0 => Vec::new(),
             1 => (0..4096).map(|_| random.u8(..)).collect(),
+            2 => hello.clone(),
             _ => record.clone(),
         };
         let mut socket = server.connect();
@@ -252,5 +288,38 @@ fn an_honest_client_is_served_after_500_bad_ones() {
     assert_eq!(table[0]["n"], 2);
     assert!(scratch.read("server.log").contains("idle for 5s"));
     #[cfg(target_os = "linux")]
-    assert!(server.peak_memory_kb() < 200_000);
+    {
+        println!("peak memory: {} kB", server.peak_memory_kb());
+        assert!(server.peak_memory_kb() < 200_000);
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn clients_that_leave_take_their_queued_jobs_along() {
+    use nix::sys::signal::{Signal, kill};
+
+    let scratch = with_certificates("--auth ctidh-2048");
+    let both = "--protocol optls --kex ctidh-2048";
+    let server = Server::start(&scratch, &format!("{both} --cores 2 --max-queued-jobs 999"));
+    let hello = client_hello(&scratch, both);
+    let before = server.cpu_time();
+    // While the server is stopped, so that a stall of this test gives it no time to compute.
+    let process = nix::unistd::Pid::from_raw(server.process.id() as i32);
+    kill(process, Signal::SIGSTOP).unwrap();
+    let sockets = Vec::from_iter((0..100).map(|_| server.connect()));
+    for mut socket in &sockets {
+        socket.write_all(&hello).unwrap();
+        socket.shutdown(Shutdown::Write).unwrap();
+    }
+    kill(process, Signal::SIGCONT).unwrap();
+    sockets.into_iter().for_each(wait_for_close);
+
+    // Jobs run oldest first, so any that were left have run before these handshakes end.
+    let table = scratch.table(&server.client(&format!("{both} --roots pki/ca.pem")));
+    let spent_ms = (server.cpu_time() - before).as_millis() as f64;
+    let handshakes = spent_ms / table[0]["client_job_ms"].as_f64().unwrap();
+    println!("the server computed for {handshakes:.1} handshakes, of which 2 were honest");
+    // The keys of those that left would alone be worth more than 25.
+    assert!(handshakes < 12.0);
 }

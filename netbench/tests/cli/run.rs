@@ -58,10 +58,6 @@ fn sizes_are_the_paper_s_and_no_handshake_beats_its_round_trips() {
             number("wire_bytes") > number("kex_bytes") + number("auth_bytes"),
             "{case}"
         );
-        assert!(
-            number("client_cpu_ms") > 0.0 && number("server_cpu_ms") > 0.0,
-            "{case}"
-        );
     }
 }
 
@@ -108,12 +104,16 @@ fn keys_are_made_when_their_mode_says() {
         ),
         format!("protocol = 'kemtls', kex = 'mlkem512', {modes}"),
     ];
-    let scratch = experiment("rtt = 0", &[&handshakes[0], &handshakes[1]]);
+    let scratch = experiment("rtt = [0, '1us']", &[&handshakes[0], &handshakes[1]]);
     scratch.succeed("run e.toml --samples 11 --out run --network stream --cores 3");
     let rows = scratch.rows("run");
-    assert_eq!(rows.len(), 12 * 11);
+    assert_eq!(rows.len(), 2 * 12 * 11);
     for row in rows {
         let made = |column: &str| row[column].parse::<u64>().ok().map(|ns| ns > 0);
+        assert_eq!(
+            [made("client_cpu_ns"), made("server_cpu_ns")],
+            [Some(true); 2]
+        );
         let expected = match row["keys"].as_str() {
             "ephemeral" => None,
             "pregen" => Some(true),

@@ -290,6 +290,9 @@ pub(crate) struct Step {
 }
 
 impl Step {
+    /// How the step for TCP's own handshake begins.
+    pub const CONNECT: &str = "TCP handshake";
+
     pub fn duration(&self) -> Time {
         self.end_ms - self.start_ms
     }

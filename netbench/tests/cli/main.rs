@@ -7,6 +7,7 @@ mod nike;
 mod report;
 mod run;
 mod sweeps;
+mod trace;
 
 use std::collections::HashMap;
 use std::fs;

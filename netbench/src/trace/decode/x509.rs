@@ -1,16 +1,22 @@
 //! Certificates (RFC 5280, section 4). `x509-cert` reads each value; this finds where it lies.
 
+use base16ct::lower::encode_string as hex;
 use x509_cert::der::asn1::ObjectIdentifier;
 use x509_cert::der::oid::db::{DB, rfc5280};
 use x509_cert::der::{Decode, Header, Reader, SliceReader, Tag, TagNumber};
 use x509_cert::ext::pkix::name::GeneralName;
-use x509_cert::ext::pkix::{BasicConstraints, ExtendedKeyUsage, KeyUsage, SubjectAltName};
+use x509_cert::ext::pkix::{
+    AuthorityKeyIdentifier, BasicConstraints, ExtendedKeyUsage, KeyUsage, SubjectAltName,
+    SubjectKeyIdentifier,
+};
 use x509_cert::name::Name;
 use x509_cert::spki::AlgorithmIdentifierRef;
 use x509_cert::time::Time;
 
 use super::{Decoder, size};
-use crate::trace::values::Hex;
+
+/// A longer element is shown by its size alone: parsing a name sorts it, in quadratic time.
+const MAX_PARSED_BYTES: usize = 4096;
 
 /// A DER element.
 #[derive(Clone, Copy)]
@@ -34,7 +40,11 @@ impl<'a> Element<'a> {
     }
 
     fn parse<T: Decode<'a>>(self) -> Option<T> {
-        T::from_der(self.whole).ok()
+        T::from_der(self.bounded()?.whole).ok()
+    }
+
+    fn bounded(self) -> Option<Self> {
+        (self.whole.len() <= MAX_PARSED_BYTES).then_some(self)
     }
 }
 
@@ -91,9 +101,7 @@ fn signed_part(d: &mut Decoder<'_>) -> Option<()> {
             ))
         })?;
     }
-    d.element("serialNumber", |serial| {
-        Some(Hex(serial.body.to_vec()).to_string())
-    })?;
+    d.element("serialNumber", |serial| Some(hex(serial.body)))?;
     algorithm(d, "signature")?;
     d.element("issuer", name)?;
     d.constructed("validity", |d| {
@@ -144,7 +152,9 @@ fn extension(d: &mut Decoder<'_>) -> Option<()> {
     if d.next_is(Tag::Boolean) {
         d.element("critical", |flag| Some(flag.parse::<bool>()?.to_string()))?;
     }
-    d.element("extnValue", |value| extension_value(oid, value.body))
+    d.element("extnValue", |value| {
+        extension_value(oid, value.bounded()?.body)
+    })
 }
 
 fn extension_value(oid: ObjectIdentifier, der: &[u8]) -> Option<String> {
@@ -173,6 +183,13 @@ fn extension_value(oid: ObjectIdentifier, der: &[u8]) -> Option<String> {
             .iter()
             .map(general_name)
             .collect(),
+        rfc5280::ID_CE_SUBJECT_KEY_IDENTIFIER => {
+            vec![hex(SubjectKeyIdentifier::from_der(der).ok()?.0.as_bytes())]
+        }
+        rfc5280::ID_CE_AUTHORITY_KEY_IDENTIFIER => vec![hex(AuthorityKeyIdentifier::from_der(der)
+            .ok()?
+            .key_identifier?
+            .as_bytes())],
         _ => return None,
     };
     Some(parts.join(", "))
@@ -183,7 +200,7 @@ fn general_name(name: &GeneralName) -> String {
         GeneralName::DnsName(name) => format!("DNS {name}"),
         GeneralName::IpAddress(octets) => match <[u8; 4]>::try_from(octets.as_bytes()) {
             Ok(octets) => format!("IP {}", std::net::Ipv4Addr::from(octets)),
-            Err(_) => format!("IP {}", Hex(octets.as_bytes().to_vec())),
+            Err(_) => format!("IP {}", hex(octets.as_bytes())),
         },
         _ => "another kind of name".to_owned(),
     }

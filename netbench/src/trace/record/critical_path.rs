@@ -8,7 +8,7 @@ use tls_engine::{Event, JobId, Milestone};
 
 use super::History;
 use super::history::JobRun;
-use crate::trace::model::{Algorithm, CriticalPath, Goal, Part, Side, Step};
+use crate::trace::model::{Algorithm, CriticalPath, Goal, Packet, Part, Side, Step};
 use crate::trace::values::Time;
 
 /// What lies on a path. Messages are numbered from 0 for each sender.
@@ -108,7 +108,16 @@ impl<'a> Walk<'a> {
                     .packets
                     .first()
                     .and_then(|packet| packet.sent_ms);
-                self.back_to(syn.unwrap_or_default(), Part::Network, "TCP handshake");
+                let is_repeat = |packet: &Packet| packet.resent && packet.flags.contains("SYN");
+                let loss = match self.history.packets.iter().any(is_repeat) {
+                    true => ", with a SYN resent",
+                    false => "",
+                };
+                self.back_to(
+                    syn.unwrap_or_default(),
+                    Part::Network,
+                    &format!("{}{loss}", Step::CONNECT),
+                );
                 self.back_to(Time::ZERO, Part::Waiting, "the client dials");
                 None
             }

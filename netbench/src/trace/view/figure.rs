@@ -5,25 +5,27 @@ use strum::VariantArray;
 
 use super::layout::{lanes, spread, tick_step, wrap};
 use super::letter;
-use super::rows::{Kind, Row, horizon, rows};
-use crate::trace::model::{Part, Side, Trace};
+use super::rows::{Kind, Row, horizon, key_legend, rows};
+use crate::trace::model::{Part, Side, Step, Trace};
 use crate::trace::values::Time;
 use crate::{Result, template};
 
 // All in pixels, for a font of 11.
 const LINE: f64 = 13.0;
-/// A generous mean for Helvetica and Arial.
-const CHARACTER: f64 = 5.5;
-const AXIS: f64 = 46.0;
+/// The mean width of a character of Helvetica and Arial, in our labels.
+const CHARACTER: f64 = 5.0;
+const BOLD_CHARACTER: f64 = 6.2;
+const AXIS: f64 = 42.0;
 const TOP: f64 = 62.0;
-const MIN_HEIGHT: f64 = 400.0;
+/// Of the time axis: on paper, and in the page.
+const MIN_HEIGHT: [f64; 2] = [360.0, 500.0];
 /// Between the lifelines.
-const LINK: f64 = 96.0;
+const LINK: f64 = 80.0;
 const LANE: f64 = 9.0;
 /// Between the jobs and their labels.
 const LEADER: f64 = 20.0;
 /// The strip of the critical path, with its margin.
-const STRIP: f64 = 16.0;
+const STRIP: f64 = 14.0;
 
 #[derive(Serialize)]
 struct Figure {
@@ -51,7 +53,8 @@ struct Panel {
     link: String,
     lifelines: [(Side, f64); 2],
     steps: Vec<Bar>,
-    packets: Vec<Flight>,
+    /// Each with whether it is TCP's handshake on the critical path.
+    packets: Vec<(Flight, bool)>,
     items: Vec<Item>,
     total: Option<String>,
     parts: Vec<(Part, &'static str, String)>,
@@ -158,7 +161,7 @@ pub(super) fn render(traces: &[Trace], interactive: bool) -> Result<String> {
     let most_labels = shown.iter().flat_map(labels).max().unwrap_or(0);
     let scale = Scale {
         end: horizon(traces),
-        height: MIN_HEIGHT.max(1.5 * LINE * most_labels as f64),
+        height: MIN_HEIGHT[usize::from(interactive)].max(1.5 * LINE * most_labels as f64),
     };
 
     let (mut panels, mut width) = (Vec::new(), AXIS);
@@ -176,9 +179,14 @@ pub(super) fn render(traces: &[Trace], interactive: bool) -> Result<String> {
     let ticks = (0..=scale.end.0 / step.0).map(|count| Time(count * step.0));
     let bottom = TOP + scale.height;
     let legend_y = bottom + 84.0;
-    let notes = notes(traces, interactive)
+    let keys = key_legend(shown.iter().flatten()).join(", ");
+    // The page has the traces' own notes as text.
+    let notes = notes(if interactive { &[] } else { traces });
+    let notes = (Some(keys)
+        .filter(|keys| !keys.is_empty())
         .into_iter()
-        .flat_map(|note| wrap(&note, ((width - AXIS) / 4.8) as usize));
+        .chain(notes))
+    .flat_map(|note| wrap(&note, ((width - AXIS) / 4.8) as usize));
     let notes = Vec::from_iter(
         (1..)
             .map(|line| legend_y + 4.0 + LINE * f64::from(line))
@@ -205,12 +213,8 @@ pub(super) fn render(traces: &[Trace], interactive: bool) -> Result<String> {
     )
 }
 
-/// The page has the traces' own notes as text.
-fn notes(traces: &[Trace], interactive: bool) -> Vec<String> {
-    let mut notes = vec![Trace::key_legend(traces).join(", ") + "."];
-    if interactive {
-        return notes;
-    }
+fn notes(traces: &[Trace]) -> Vec<String> {
+    let mut notes = Vec::new();
     for (index, trace) in traces.iter().enumerate() {
         for note in trace.notes() {
             let shared = traces.iter().all(|other| other.notes().contains(&note));
@@ -266,20 +270,24 @@ fn panel(trace: &Trace, index: usize, prefix: &str, rows: &[Row], scale: Scale, 
     let parts = path
         .iter()
         .flat_map(|path| Part::VARIANTS.iter().zip(path.shown_parts()));
+    let mut items = Vec::from_iter(
+        columns
+            .iter()
+            .flat_map(|column| column.items(index, xs, scale, one_way)),
+    );
+    // Later items are drawn on top: the critical message of a flight, and then the milestones.
+    items.sort_by_key(|item| (item.bar.is_none() && item.flight.is_none(), item.critical));
     Panel {
         x,
         width: (xs[1] + columns[1].width())
             .max(6.6 * title.chars().count() as f64)
             .max(330.0),
         title,
-        link: trace.link.to_string(),
+        link: trace.link_words(),
         lifelines: [(Side::Client, xs[0]), (Side::Server, xs[1])],
         steps: steps.collect(),
         packets: packets(trace, xs, scale, one_way),
-        items: columns
-            .iter()
-            .flat_map(|column| column.items(index, xs, scale, one_way))
-            .collect(),
+        items,
         total: path.map(|path| {
             format!(
                 "Critical path to the {}: {} ms",
@@ -293,7 +301,15 @@ fn panel(trace: &Trace, index: usize, prefix: &str, rows: &[Row], scale: Scale, 
     }
 }
 
-fn packets(trace: &Trace, xs: [f64; 2], scale: Scale, one_way: Time) -> Vec<Flight> {
+fn packets(trace: &Trace, xs: [f64; 2], scale: Scale, one_way: Time) -> Vec<(Flight, bool)> {
+    let mut steps = trace
+        .critical_paths
+        .iter()
+        .take(1)
+        .flat_map(|path| &path.steps);
+    let connected = steps
+        .find(|step| step.what.starts_with(Step::CONNECT))
+        .map(|step| step.end_ms);
     let end = horizon(std::slice::from_ref(trace));
     let mut flights = Vec::new();
     // Of the stand-ins, only TCP's handshake says anything that the messages do not.
@@ -306,7 +322,9 @@ fn packets(trace: &Trace, xs: [f64; 2], scale: Scale, one_way: Time) -> Vec<Flig
         if packet.received_ms.unwrap_or(sent) <= end {
             let resent = if packet.resent { ", resent" } else { "" };
             let tip = format!("{}, {} bytes{resent}", packet.flags, packet.payload_bytes);
-            flights.push(scale.flight(xs, packet.from, sent, packet.received_ms, one_way, tip));
+            let flight = scale.flight(xs, packet.from, sent, packet.received_ms, one_way, tip);
+            let opens = packet.payload_bytes == 0 && packet.received_ms.or(Some(sent)) <= connected;
+            flights.push((flight, opens));
         }
     }
     flights
@@ -344,9 +362,13 @@ impl<'a> Column<'a> {
     }
 
     fn width(&self) -> f64 {
-        let length = |(row, _): &(&Row, usize)| row.label.chars().count() + 1 + detail(row).len();
-        let longest = self.rows.iter().map(length).max().unwrap_or(0);
-        self.lanes as f64 * LANE + LEADER + CHARACTER * longest as f64
+        let width = |(row, _): &(&Row, usize)| {
+            let is_bold = matches!(row.kind, Kind::Message(_) | Kind::Alert);
+            let character = if is_bold { BOLD_CHARACTER } else { CHARACTER };
+            character * row.label.chars().count() as f64
+                + CHARACTER * (1 + detail(row).len()) as f64
+        };
+        self.lanes as f64 * LANE + LEADER + self.rows.iter().map(width).fold(0.0, f64::max)
     }
 
     fn items(&self, trace: usize, xs: [f64; 2], scale: Scale, one_way: Time) -> Vec<Item> {

@@ -21,7 +21,7 @@ pub(super) fn render(traces: &[Trace]) -> Result<String> {
             "notes": trace.notes(),
             "has_secrets": trace.holds_secrets(),
             "messages": messages(trace, index),
-            "paths": Vec::from_iter(trace.critical_paths.iter().map(path)),
+            "paths": Vec::from_iter(trace.distinct_paths().map(path)),
             "events": events(trace, index),
             "secrets": details::derived(trace),
             "packets": packets(trace),

@@ -147,6 +147,20 @@ pub(super) fn rows(trace: &Trace) -> Vec<Row> {
     rows
 }
 
+/// The keys that these rows name, each as "[hs] handshake key".
+pub(super) fn key_legend<'a>(rows: impl Iterator<Item = &'a Row> + Clone) -> Vec<String> {
+    let keys = [
+        Key::Handshake,
+        Key::AuthenticatedHandshake,
+        Key::Application,
+    ];
+    let tagged = keys
+        .into_iter()
+        .map(|key| (format!("[{}]", key.tag()), key.words()));
+    let used = tagged.filter(|(tag, _)| rows.clone().any(|row| row.detail.ends_with(tag)));
+    used.map(|(tag, words)| format!("{tag} {words}")).collect()
+}
+
 /// When the last thing of the handshakes themselves happened, and at least a microsecond.
 pub(super) fn horizon(traces: &[Trace]) -> Time {
     let rows = traces

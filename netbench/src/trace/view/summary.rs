@@ -21,6 +21,24 @@ impl Trace {
         format!("{}{mark}", self.handshake)
     }
 
+    pub(super) fn link_words(&self) -> String {
+        match self.link.description() {
+            settings if settings == self.link.name => format!("RTT {settings}"),
+            settings => format!("{}: RTT {settings}", self.link.name),
+        }
+    }
+
+    /// The first critical path, and any other that ends more than 1% away from it.
+    pub(super) fn distinct_paths(&self) -> impl Iterator<Item = &CriticalPath> {
+        let first = self
+            .critical_paths
+            .first()
+            .map_or(0, |path| path.total_ms.0);
+        let others = self.critical_paths.iter().skip(1);
+        let distinct = others.filter(move |path| path.total_ms.0.abs_diff(first) > first / 100);
+        self.critical_paths.first().into_iter().chain(distinct)
+    }
+
     /// The link and the machine.
     pub(super) fn setting(&self) -> String {
         let origin = &self.origin;
@@ -36,8 +54,11 @@ impl Trace {
             )
         });
         format!(
-            "{} by {}; {} cores of {}{backend}{row}",
-            self.link, origin.network, origin.cores, origin.cpu
+            "{}, on the {} back end; {} cores of {}{backend}{row}",
+            self.link_words(),
+            origin.network,
+            origin.cores,
+            origin.cpu
         )
     }
 
@@ -118,22 +139,6 @@ impl Trace {
             notes.push("A debug build made this trace, so computing is too slow.".to_owned());
         }
         notes
-    }
-
-    /// The keys that its messages use, as "[hs] handshake keys".
-    pub(super) fn key_legend(traces: &[Self]) -> Vec<String> {
-        let is_used = |key: &Key| {
-            traces
-                .iter()
-                .flat_map(|trace| &trace.messages)
-                .any(|message| message.key == *key)
-        };
-        let keys = [Key::Handshake, Key::AuthenticatedHandshake]
-            .into_iter()
-            .filter(is_used);
-        keys.chain([Key::Application])
-            .map(|key| format!("[{}] {}", key.tag(), key.words()))
-            .collect()
     }
 }
 

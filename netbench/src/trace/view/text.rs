@@ -3,7 +3,7 @@
 use comfy_table::{CellAlignment, Table, presets};
 use strum::VariantArray;
 
-use super::rows::{Kind, Row, rows};
+use super::rows::{Kind, Row, key_legend, rows};
 use super::{comparison, details, letter};
 use crate::text::printable;
 use crate::trace::model::{CriticalPath, Part, Side, Trace};
@@ -27,7 +27,7 @@ pub(super) fn render(traces: &[Trace], verbose: bool) -> String {
             legend(traces),
             trace.verdict(),
         ]);
-        let paths = trace.critical_paths.iter();
+        let paths = trace.distinct_paths();
         blocks.push(breakdown(
             paths.map(|path| (path.to.words().to_owned(), path)),
         ));
@@ -105,9 +105,10 @@ pub(super) fn cell(row: &Row) -> String {
 }
 
 pub(super) fn legend(traces: &[Trace]) -> Vec<String> {
+    let keys = key_legend(Vec::from_iter(traces.iter().flat_map(rows)).iter());
     vec![format!(
         "* on the critical path   (job)   {}",
-        Trace::key_legend(traces).join("   ")
+        keys.join("   ")
     )]
 }
 

@@ -1,29 +1,37 @@
 //! Gathers rows by case, and counts each attempt once.
 
-use std::collections::hash_map::Entry;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::collections::{BTreeMap, BTreeSet};
+use std::hash::BuildHasher;
 use std::sync::Arc;
 
+// The standard hasher would take a quarter of the time to read a large file.
+use foldhash::quality::FixedState;
+use foldhash::{HashMap, HashMapExt};
 use strum::{EnumCount, VariantArray};
 
 use super::Summary;
 use crate::case::Case;
-use crate::samples::{Metric, Row, Series};
+use crate::samples::{Measurements, Metric, Row, Series};
 use crate::stats::Distribution;
+
+const VALUES_PER_CACHE_LINE: usize = 8;
 
 #[derive(Default)]
 pub(super) struct Collector {
-    series: HashMap<Arc<Series>, Origin>,
-    /// The series that each run's case number stands for.
-    numbered: HashMap<(String, u64), Arc<Series>>,
+    origins: Vec<Origin>,
+    /// The origin that each run's case number stands for.
+    numbered: HashMap<(String, u64), usize>,
+    /// A file's rows share their series, so its address finds the origin without reading it. The
+    /// series is kept, so that no other can take that address.
+    by_address: HashMap<*const Series, (usize, Arc<Series>)>,
     cases: HashMap<Case, usize>,
     tallies: Vec<Tally>,
     pub copies: u64,
 }
 
-/// Where a series is tallied, and a digest of each of its samples so far.
+/// A series, where it is tallied, and a digest of each of its samples so far.
 struct Origin {
+    series: Arc<Series>,
     tally: usize,
     digests: HashMap<u64, u64>,
 }
@@ -33,20 +41,28 @@ struct Tally {
     number: u64,
     summary: Summary,
     values: [Vec<u64>; Metric::COUNT],
+    /// Rows on their way to `values`. Cases are interleaved, so with thousands of them a row alone
+    /// would miss the cache once for each metric.
+    pending: Vec<Measurements>,
 }
 
 impl Collector {
     pub fn add(&mut self, row: &Row) -> Result<(), String> {
-        let origin = match self.series.get_mut(&row.series) {
-            Some(origin) => origin,
-            None => self.admit(&row.series)?,
+        let address = Arc::as_ptr(&row.series);
+        let origin = match self.by_address.get(&address) {
+            Some(&(origin, _)) => origin,
+            None => {
+                let origin = self.admit(&row.series)?;
+                (self.by_address).insert(address, (origin, Arc::clone(&row.series)));
+                origin
+            }
         };
-        let mut hasher = DefaultHasher::new();
-        (&row.measurements, &row.failure).hash(&mut hasher);
+        let origin = &mut self.origins[origin];
+        let digest = FixedState::default().hash_one((&row.measurements, &row.failure));
         let tally = origin.tally;
-        match origin.digests.insert(row.sample, hasher.finish()) {
+        match origin.digests.insert(row.sample, digest) {
             None => self.tallies[tally].add(row),
-            Some(digest) if digest == hasher.finish() => self.copies += 1,
+            Some(earlier) if earlier == digest => self.copies += 1,
             Some(_) => {
                 return Err(format!(
                     "sample {} of case {} appears twice with different values",
@@ -57,17 +73,20 @@ impl Collector {
         Ok(())
     }
 
-    fn admit(&mut self, series: &Arc<Series>) -> Result<&mut Origin, String> {
-        match self.numbered.entry((series.run.clone(), series.number)) {
-            Entry::Vacant(entry) => entry.insert(Arc::clone(series)),
-            Entry::Occupied(earlier) => {
+    /// Finds or makes the origin of a series.
+    fn admit(&mut self, series: &Arc<Series>) -> Result<usize, String> {
+        let place = self.numbered.entry((series.run.clone(), series.number));
+        let origin = *place.or_insert(self.origins.len());
+        match self.origins.get(origin) {
+            Some(earlier) if earlier.series == *series => return Ok(origin),
+            Some(earlier) => {
                 return Err(format!(
                     "the settings of case {} differ from those in its earlier rows ({})",
-                    series.number,
-                    earlier.get().case
+                    series.number, earlier.series.case
                 ));
             }
-        };
+            None => {}
+        }
         let index = *self.cases.entry(series.case.clone()).or_insert_with(|| {
             self.tallies.push(Tally::new(series));
             self.tallies.len() - 1
@@ -78,17 +97,19 @@ impl Collector {
         if !series.backend.is_empty() {
             tally.summary.backends.insert(series.backend.clone());
         }
-        Ok(self.series.entry(Arc::clone(series)).or_insert(Origin {
+        self.origins.push(Origin {
+            series: Arc::clone(series),
             tally: index,
             digests: HashMap::new(),
-        }))
+        });
+        Ok(origin)
     }
 
     /// How many different rows each run has given.
     pub fn rows_by_run(&self) -> HashMap<&str, u64> {
         let mut rows = HashMap::new();
-        for (series, origin) in &self.series {
-            *rows.entry(series.run.as_str()).or_default() += origin.digests.len() as u64;
+        for origin in &self.origins {
+            *rows.entry(origin.series.run.as_str()).or_default() += origin.digests.len() as u64;
         }
         rows
     }
@@ -96,6 +117,7 @@ impl Collector {
     pub fn finish(mut self) -> Vec<Summary> {
         self.tallies
             .sort_by(|a, b| (a.number, &a.summary.case).cmp(&(b.number, &b.summary.case)));
+        self.tallies.iter_mut().for_each(Tally::flush);
         let finish = |tally: Tally| Summary {
             distributions: tally.values.map(Distribution::new),
             ..tally.summary
@@ -117,6 +139,7 @@ impl Tally {
                 distributions: Default::default(),
             },
             values: Default::default(),
+            pending: Vec::new(),
         }
     }
 
@@ -127,8 +150,17 @@ impl Tally {
             return;
         }
         self.summary.succeeded += 1;
-        for &metric in Metric::VARIANTS {
-            self.values[metric as usize].extend(row.measurements[metric]);
+        self.pending.push(row.measurements.clone());
+        if self.pending.len() == VALUES_PER_CACHE_LINE {
+            self.flush();
         }
+    }
+
+    fn flush(&mut self) {
+        for &metric in Metric::VARIANTS {
+            let values = self.pending.iter().filter_map(|row| row[metric]);
+            self.values[metric as usize].extend(values);
+        }
+        self.pending.clear();
     }
 }

@@ -1,7 +1,6 @@
 //! Reads rows one at a time, also from a file that went through a spreadsheet.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, Cursor, Read};
 use std::path::Path;
@@ -9,6 +8,7 @@ use std::sync::Arc;
 
 use csv::ByteRecord;
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use foldhash::{HashMap, HashMapExt};
 use strum::{EnumCount, VariantArray};
 
 use super::{Failure, Measurements, Metric, Row, Series, Setting, Status, cell, column_names};
@@ -98,6 +98,7 @@ fn reader<R: Read>(delimiter: u8, input: R) -> csv::Reader<R> {
         .delimiter(delimiter)
         .has_headers(false)
         .flexible(true)
+        .buffer_capacity(64 << 10)
         .from_reader(input)
 }
 
@@ -369,15 +370,20 @@ impl<'a> Cells<'a> {
     }
 
     fn number(&self, column: impl Column) -> Result<Option<u64>, String> {
+        let append = |value: u64, byte: &u8| {
+            (byte.is_ascii_digit()).then(|| value * 10 + u64::from(byte - b'0'))
+        };
         match self.bytes(column) {
+            [] => return Ok(None),
             // Nearly every cell is as we wrote it, and 19 digits cannot overflow.
-            [] => Ok(None),
-            digits if digits.len() <= 19 && digits.iter().all(u8::is_ascii_digit) => {
-                let append = |value: u64, digit: &u8| value * 10 + u64::from(digit - b'0');
-                Ok(Some(digits.iter().fold(0, append)))
+            digits if digits.len() <= 19 => {
+                if let Some(value) = digits.iter().try_fold(0, append) {
+                    return Ok(Some(value));
+                }
             }
-            _ => self.parse(column, cell::number),
+            _ => {}
         }
+        self.parse(column, cell::number)
     }
 
     fn required_number(&self, column: impl Column) -> Result<u64, String> {

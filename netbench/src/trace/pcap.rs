@@ -55,7 +55,7 @@ impl Trace {
             ),
             (
                 changes_keys_early,
-                "Wireshark does not know KEMTLS, and decrypts nothing after the client's KemEncapsulation",
+                "Wireshark does not know KEMTLS, and follows it only up to the server's Certificate",
             ),
         ];
         limits

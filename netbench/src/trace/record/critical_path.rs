@@ -18,8 +18,13 @@ pub(super) struct Marks {
     pub messages: Vec<(Side, usize)>,
 }
 
-/// The path to each goal that was reached, and what lies on the first.
-pub(super) fn find(history: &History, algorithms: &[Algorithm]) -> (Vec<CriticalPath>, Marks) {
+/// The path to each goal that was reached, and what lies on the first. Only an end that `refused`
+/// an input has a path to its failure: a timeout or a closed socket has no cause among the events.
+pub(super) fn find(
+    history: &History,
+    algorithms: &[Algorithm],
+    refused: [bool; 2],
+) -> (Vec<CriticalPath>, Marks) {
     let first = |side, wanted: &dyn Fn(&Event) -> bool| {
         let mut events = history.events(side).iter();
         events
@@ -36,6 +41,7 @@ pub(super) fn find(history: &History, algorithms: &[Algorithm]) -> (Vec<Critical
     let failure = failures
         .into_iter()
         .flatten()
+        .filter(|&(side, _)| refused[side as usize])
         .min_by_key(|&(side, index)| history.time(side, index));
     let goals = [
         (Goal::Failure, failure),

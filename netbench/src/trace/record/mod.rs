@@ -128,7 +128,12 @@ impl Trace {
             packets: Vec::new(),
             packets_missed: 0,
         };
-        let (paths, marks) = critical_path::find(&history, &trace.algorithms);
+        // The client decides whether an attempt failed.
+        let failures = failures.map(|failure| failure.filter(|_| failures[0].is_some()));
+        let refused = failures.map(|failure| {
+            failure.is_some_and(|failure| !failure.timed_out && !failure.is_symptom())
+        });
+        let (paths, marks) = critical_path::find(&history, &trace.algorithms, refused);
         for (side, failure) in Side::BOTH.into_iter().zip(failures) {
             trace.add_traffic(&history, side, &marks);
             trace.add_work(&history, side, &marks);

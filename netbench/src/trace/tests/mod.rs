@@ -14,6 +14,7 @@ use super::model::{Packet, Trace};
 use super::record::{History, instrument};
 use super::values::Time;
 use crate::case::{Case, Handshake, Keys, LinkSpec, Protocol, Schedule};
+use crate::samples::Failure;
 
 const RTT_MS: u64 = 100;
 
@@ -62,11 +63,18 @@ fn trace_of(events: Events, packets: Vec<Packet>) -> Trace {
             cached: false,
         },
     };
+    let failures = events.each_ref().map(|events| {
+        events.iter().find_map(|(_, event)| match event {
+            Event::Failed(error) => Some(Failure::from(error.clone())),
+            _ => None,
+        })
+    });
+    let history = History::new(events, packets, None);
     let mut trace = Trace::of_history(
         &case,
         Vec::new(),
-        History::new(events, packets, None),
-        [None; 2],
+        history,
+        failures.each_ref().map(Option::as_ref),
     );
     trace.origin.started = "2026-01-01T00:00:00Z".to_owned();
     trace

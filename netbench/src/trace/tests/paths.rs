@@ -173,6 +173,25 @@ fn a_failure_has_a_path_to_the_end_that_saw_it_first() {
 }
 
 #[test]
+fn a_closed_socket_is_not_blamed_on_computing() {
+    let closed = (ms(900), Event::Failed(tls_engine::Error::PeerClosed));
+    let goals = |events| {
+        Vec::from_iter(
+            trace_of(events, Vec::new())
+                .critical_paths
+                .iter()
+                .map(|path| path.to),
+        )
+    };
+    let mut events = simulate(&Pair::optls(), cost);
+    events[1].push(closed);
+    assert_eq!(goals(events.clone()), [Goal::SfinRecv, Goal::CfinSent]);
+    events[0].retain(|(at, _)| *at < ms(150));
+    events[0].push((ms(850), Event::Failed(tls_engine::Error::Timeout)));
+    assert_eq!(goals(events), []);
+}
+
+#[test]
 fn time_off_a_core_is_waiting() {
     let mut events = simulate(&Pair::optls().schedule(Schedule::Serial).ready_keys(), cost);
     for (_, event) in &mut events[1] {

@@ -161,7 +161,7 @@ fn sections(grid: &Grid, provenance: &str) -> Result<Vec<Section>> {
         section(
             Kind::Crossover,
             "Where OPTLS wins",
-            "OPTLS sends fewer bytes and computes longer, so a slow link favours it. \
+            "With CSIDH, OPTLS sends fewer bytes and computes longer, so a slow link favours it. \
              Each OPTLS handshake meets the rivals that use certificates as it does.",
             &mut crossover::figures(grid),
         )?,

@@ -3,12 +3,13 @@
 mod authority;
 mod verifier;
 
+use std::iter;
 use std::net::IpAddr;
 use std::time::SystemTime;
 
 use tls_engine::{Identity, KeyPair};
 use x509_cert::Certificate;
-use x509_cert::der::{self, Decode, EncodeValue};
+use x509_cert::der::{self, AnyRef, Decode, EncodeValue, SliceReader, Tag, Tagged};
 use x509_cert::ext::pkix::name::GeneralName;
 use x509_cert::ext::pkix::{BasicConstraints, KeyUsages, SubjectAltName};
 use x509_cert::spki::AlgorithmIdentifierOwned;
@@ -17,6 +18,11 @@ pub use self::authority::Authority;
 pub use self::verifier::{Roots, Verifier};
 use crate::algorithms::SIGNATURES;
 use crate::{Error, Registry};
+
+/// The most attributes in one part of a name. Nearly every part has one.
+const MAX_SET_LEN: usize = 16;
+/// How deep in a certificate the parts of an alternative name lie.
+const DEEPEST_NAME: usize = 10;
 
 /// Joins a DER chain, leaf first, with the key that its leaf certifies.
 pub fn identity(chain: Vec<Vec<u8>>, key: KeyPair) -> Result<Identity, Error> {
@@ -59,7 +65,7 @@ pub struct Description {
 /// Reads a DER certificate without verifying it, naming its algorithms from `registry`.
 pub fn describe(certificate: &[u8], registry: &Registry) -> Result<Description, Error> {
     let read = || -> der::Result<_> {
-        let certificate = Certificate::from_der(certificate)?;
+        let certificate = parse(certificate)?;
         let fields = &certificate.tbs_certificate;
         let (key_id, key) = certified_key(&certificate)?;
         let key_oid = fields.subject_public_key_info.algorithm.oid;
@@ -99,8 +105,29 @@ fn host_name(name: &GeneralName) -> Option<String> {
 }
 
 pub(crate) fn parse_chain(chain: &[impl AsRef<[u8]>]) -> der::Result<Vec<Certificate>> {
-    let parse = |certificate: &_| Certificate::from_der(AsRef::as_ref(certificate));
-    chain.iter().map(parse).collect()
+    chain.iter().map(|der| parse(der.as_ref())).collect()
+}
+
+fn parse(certificate: &[u8]) -> der::Result<Certificate> {
+    check_sets(certificate, false, DEEPEST_NAME)?;
+    Certificate::from_der(certificate)
+}
+
+/// Refuses a large SET, which `der` would sort in quadratic time. What does not parse is left for
+/// the real parser to judge.
+fn check_sets(contents: &[u8], is_set: bool, depth: usize) -> der::Result<()> {
+    let mut reader = SliceReader::new(contents)?;
+    for (index, item) in iter::from_fn(|| AnyRef::decode(&mut reader).ok()).enumerate() {
+        if is_set && index == MAX_SET_LEN {
+            return Err(Tag::Set.length_error());
+        }
+        // Extensions are DER inside an OCTET STRING.
+        let tag = item.tag();
+        if depth > 0 && (tag.is_constructed() || tag == Tag::OctetString) {
+            check_sets(item.value(), tag == Tag::Set, depth - 1)?;
+        }
+    }
+    Ok(())
 }
 
 /// The size of the keys and signatures in a chain.
@@ -116,7 +143,7 @@ pub(crate) fn auth_bytes(chain: &[Certificate]) -> usize {
 fn certified_key(certificate: &Certificate) -> der::Result<(Vec<u8>, &[u8])> {
     let key = &certificate.tbs_certificate.subject_public_key_info;
     let whole_bytes = key.subject_public_key.as_bytes();
-    let public = whole_bytes.ok_or(der::Tag::BitString.value_error())?;
+    let public = whole_bytes.ok_or(Tag::BitString.value_error())?;
     Ok((contents(&key.algorithm)?, public))
 }
 

@@ -119,6 +119,10 @@ impl Inbound {
                 refuse("an unencrypted alert")
             }
             ContentType::Alert => match record.payload[..] {
+                // Any other alert is a failure already, and names a better cause.
+                [_level, 0] if !self.fragments.is_empty() => {
+                    refuse("close_notify inside a handshake message")
+                }
                 [_level, description] => Ok(Some(Incoming::Alert(Alert(description)))),
                 _ => Err(Error::Malformed("alert")),
             },

@@ -15,6 +15,9 @@ use crate::{
 
 /// [`Connection::wants_input`] turns false when this much is unread. It exceeds the largest record.
 const INPUT_BACKLOG: usize = 1 << 15;
+/// How many tickets, KeyUpdates and empty records a peer may send while no data flows. Each costs
+/// work and may be logged, and no read returns for it.
+const MAX_EMPTY_INPUTS: usize = 32;
 
 /// What a connection shares with its running handshake.
 pub(crate) struct Shared {
@@ -73,6 +76,7 @@ pub struct Connection {
     error: Option<Error>,
     plaintext: VecDeque<u8>,
     data_seen: bool,
+    empty_inputs: usize,
     input_ended: bool,
     peer_closed: bool,
     closed: bool,
@@ -124,6 +128,7 @@ impl Connection {
             error: None,
             plaintext: VecDeque::new(),
             data_seen: false,
+            empty_inputs: 0,
             input_ended: false,
             peer_closed: false,
             closed: false,
@@ -230,6 +235,7 @@ impl Connection {
         if self.owes_key_update || lock(&self.shared).outbound.key_is_worn_out() {
             self.update_keys(false)?;
         }
+        self.empty_inputs = 0;
         lock(&self.shared).outbound.data(data)
     }
 
@@ -355,6 +361,12 @@ impl Connection {
         if shared.awaiting_peer || self.config.schedule == Schedule::Pipelined {
             shared.outbound.flush()?;
         }
+        // A client has nothing to say before our flight. Pausing here would hide its leaving, and
+        // keep its jobs queued.
+        let owes_flight = self.side == Side::Server && !shared.past_hellos && !shared.awaiting_peer;
+        if owes_flight && shared.inbound.buffered_len() >= INPUT_BACKLOG {
+            return Err(Error::UnexpectedRecord("data ahead of the server's flight"));
+        }
         // Jobs go on for a peer that has ended its stream only if its Finished may be among the
         // unread input.
         let may_finish =
@@ -376,10 +388,13 @@ impl Connection {
                 None => break,
                 Some(Incoming::Alert(_close_notify)) => self.peer_closed = true,
                 Some(Incoming::Message(message)) => {
+                    self.count_empty_input()?;
                     self.read_late_message(message.kind, &message.bytes[HEADER_LEN..])?;
                 }
+                Some(Incoming::Data(data)) if data.is_empty() => self.count_empty_input()?,
                 Some(Incoming::Data(data)) => {
-                    if !self.data_seen && !data.is_empty() {
+                    self.empty_inputs = 0;
+                    if !self.data_seen {
                         self.data_seen = true;
                         let first = Event::Milestone(Milestone::FirstDataReceived);
                         lock(&self.shared).events.push_back(first);
@@ -387,6 +402,14 @@ impl Connection {
                     self.plaintext.extend(data);
                 }
             }
+        }
+        Ok(())
+    }
+
+    fn count_empty_input(&mut self) -> Result<(), Error> {
+        self.empty_inputs += 1;
+        if self.empty_inputs > MAX_EMPTY_INPUTS {
+            return Err(Error::UnexpectedRecord("too many records without data"));
         }
         Ok(())
     }

@@ -6,7 +6,9 @@ use std::sync::Mutex;
 use handshake_tests::{Pair, algorithm};
 use kemtls_baseline::{Kemtls, KemtlsPdk};
 use optls::Optls;
-use tls_engine::{Alert, Algorithm, CryptoError, Nike, Secret, Side, SignedTls, ValidatedKey};
+use tls_engine::{
+    Alert, Algorithm, CryptoError, Nike, Schedule, Secret, Side, SignedTls, ValidatedKey,
+};
 
 use crate::refusals::{assert_key_refused, lose_static_key};
 use crate::support::{assert_refusal, assert_success};
@@ -66,7 +68,7 @@ fn sides_with_different_schemes_have_no_common_group() {
 struct ValidationOnly {
     scheme: Algorithm,
     honest: Vec<u8>,
-    /// Each key is sent three times.
+    /// Each key is sent many times.
     verdicts: Mutex<HashMap<Vec<u8>, Result<(), CryptoError>>>,
 }
 
@@ -131,12 +133,16 @@ fn every_refused_key_of_the_vectors_gets_its_alert() {
                 verdicts: Mutex::default(),
             },
         );
-        let pair = Pair::with(Optls, nike.clone(), nike);
-        assert_success(&pair.run(), name);
-        for public in bad_keys {
-            assert_key_refused(&pair, public, &[Side::Client, Side::Server]);
-            refused += 1;
+        // A pipelined KEMTLS client has sent its ciphertext by the time that it refuses the
+        // server's key, so the server could not read the alert.
+        let kemtls = Pair::with(Kemtls, nike.clone(), nike.clone()).schedule(Schedule::Serial);
+        for pair in [Pair::with(Optls, nike.clone(), nike), kemtls] {
+            assert_success(&pair.run(), name);
+            for public in bad_keys {
+                assert_key_refused(&pair, public, &[Side::Client, Side::Server]);
+            }
         }
+        refused += bad_keys.len();
     }
     assert!(refused >= 41, "only {refused} keys were tried");
 }

@@ -5,6 +5,7 @@ mod isogenies;
 mod kemtls_keys;
 mod negotiation;
 mod properties;
+mod records;
 mod refusals;
 mod rustls_interop;
 mod schedules;

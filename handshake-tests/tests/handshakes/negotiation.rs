@@ -1,10 +1,13 @@
 //! Single connections, fed by hand with what no well-behaved peer of ours would send.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use handshake_tests::Pair;
 use ring::digest::{SHA256, digest};
-use tls_engine::{Connection, Error};
+use tls_engine::{Alert, Connection, Error, Fault, HandshakeType, Side};
+
+use crate::support::assert_refusal;
 
 /// Runs every job, and returns what the connection sends.
 fn work(connection: &mut Connection) -> Vec<u8> {
@@ -133,14 +136,90 @@ fn nothing_is_written_or_exported_too_early() {
     }
 }
 
-#[test]
-fn input_is_refused_once_it_piles_up_behind_a_job() {
-    let (mut client, mut server) = connect(&Pair::optls());
-    server.receive(&work(&mut client));
+/// Feeds a connection for as long as it wants input, and returns how many KiB that took.
+fn flood(connection: &mut Connection) -> usize {
     let mut accepted = 0;
-    while server.wants_input() && accepted < 1 << 20 {
-        server.receive(&[23; 1024]);
-        accepted += 1024;
+    while connection.wants_input() && accepted < 1024 {
+        connection.receive(&[23; 1024]);
+        accepted += 1;
     }
-    assert_eq!((accepted, server.error()), (32 * 1024, None));
+    accepted
+}
+
+#[test]
+fn input_is_paused_once_it_piles_up_behind_a_job() {
+    let (mut client, _) = connect(&Pair::optls());
+    assert_eq!((flood(&mut client), client.error()), (32, None));
+    let (mut server, flight) = before_the_last_flight();
+    server.receive(&flight);
+    assert_eq!((flood(&mut server), server.error()), (32, None));
+}
+
+#[test]
+fn a_client_cannot_hide_its_leaving_behind_a_flood() {
+    for pair in [Pair::tls(), Pair::optls(), Pair::kemtls()] {
+        let (mut client, mut server) = connect(&pair);
+        server.receive(&work(&mut client));
+        assert_eq!(flood(&mut server), 32);
+        assert_eq!(server.error().map(Error::name), Some("unexpected_record"));
+        assert!(server.poll_job().is_none());
+    }
+}
+
+/// A transcript would catch these too, but only later and under another name.
+#[test]
+fn a_server_hello_may_choose_only_what_was_offered() {
+    let edits: [fn(&mut Vec<u8>); 5] = [
+        // A session ID, the suite, the compression, the share's group and the version.
+        |hello| {
+            hello.splice(38..39, [1, 7]);
+            hello[3] += 1;
+        },
+        |hello| hello[40] = 9,
+        |hello| hello[41] = 1,
+        |hello| hello[49] = 0x17,
+        |hello| *hello.last_mut().unwrap() = 3,
+    ];
+    let retried_suite: fn(&mut Vec<u8>) = |hello| hello[40] = 3;
+    let cases = edits.map(|edit| (Pair::optls(), edit)).into_iter();
+    for (mut pair, edit) in cases.chain([(Pair::optls().retried(), retried_suite)]) {
+        pair.server.fault = Some(Fault::new(move |kind, message| {
+            if kind == HandshakeType::SERVER_HELLO {
+                edit(message);
+            }
+        }));
+        let (name, alert) = ("illegal_parameter", Alert::ILLEGAL_PARAMETER);
+        assert_refusal(&pair.run(), Side::Client, name, alert);
+    }
+}
+
+#[test]
+fn a_second_client_hello_repeats_the_first() {
+    // The random, the last cipher suite and the server name.
+    for offset in [6, 46, 60] {
+        let mut pair = Pair::optls().retried();
+        let is_second = AtomicBool::new(false);
+        pair.client.fault = Some(Fault::new(move |kind, hello| {
+            if kind == HandshakeType::CLIENT_HELLO && is_second.swap(true, Ordering::Relaxed) {
+                assert_eq!(&hello[60..69], b"localhost");
+                hello[offset] ^= 1;
+            }
+        }));
+        let (name, alert) = ("illegal_parameter", Alert::ILLEGAL_PARAMETER);
+        assert_refusal(&pair.run(), Side::Server, name, alert);
+    }
+}
+
+#[test]
+fn certificate_verify_names_the_scheme_of_its_key() {
+    for pair in [Pair::tls(), Pair::optls()] {
+        for sender in [Side::Client, Side::Server] {
+            let mut pair = pair.clone().mutual();
+            pair.side(sender).fault = Some(Fault::new(|kind, message| {
+                message[5] ^= u8::from(kind == HandshakeType::CERTIFICATE_VERIFY);
+            }));
+            let (name, alert) = ("illegal_parameter", Alert::ILLEGAL_PARAMETER);
+            assert_refusal(&pair.run(), sender.peer(), name, alert);
+        }
+    }
 }

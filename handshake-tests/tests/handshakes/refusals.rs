@@ -79,6 +79,12 @@ fn assert_certificate_refused(certify: impl Fn(KeyPair) -> Identity, name: &str,
             assert_refusal(&pair.run(), holder.peer(), name, alert);
         }
     }
+    // A chain earns no trust by being in the cache.
+    for mut pair in [Pair::tls(), Pair::optls(), Pair::kemtls_pdk()] {
+        let identity = &mut pair.server.identity;
+        *identity = Some(certify(identity.take().unwrap().key().clone()));
+        assert_refusal(&pair.cached().run(), Side::Client, name, alert);
+    }
 }
 
 #[test]
@@ -218,14 +224,16 @@ pub fn assert_key_refused(pair: &Pair, public: &[u8], senders_of_shares: &[Side]
             Alert::ILLEGAL_PARAMETER,
         );
     }
-    let mut pair = pair.clone();
-    pair.server.identity = Some(AUTHORITY.issue(&["localhost"], bad).unwrap());
-    assert_refusal(
-        &pair.run(),
-        Side::Client,
-        "certificate_bad_key",
-        Alert::BAD_CERTIFICATE,
-    );
+    let certified = AUTHORITY.issue(&["localhost"], bad).unwrap();
+    for holder in [Side::Server, Side::Client] {
+        let mut pair = pair.clone();
+        if holder == Side::Client {
+            pair.server.verifier = pair.client.verifier.clone();
+        }
+        pair.side(holder).identity = Some(certified.clone());
+        let (name, alert) = ("certificate_bad_key", Alert::BAD_CERTIFICATE);
+        assert_refusal(&pair.run(), holder.peer(), name, alert);
+    }
 }
 
 /// Fills a pool with one given key.

@@ -47,10 +47,14 @@ pub fn hmac(key: &[u8], message: &[u8]) -> Vec<u8> {
     ring::hmac::sign(&key, message).as_ref().to_vec()
 }
 
-/// HKDF-Expand-Label to 32 bytes, written out from RFC 8446 so as to share nothing with the engine.
 pub fn expand_label(secret: &[u8], label: &str, context: &[u8]) -> Vec<u8> {
+    expand_label_to(32, secret, label, context)
+}
+
+/// HKDF-Expand-Label to at most 32 bytes, written out so as to share nothing with the engine.
+pub fn expand_label_to(len: u8, secret: &[u8], label: &str, context: &[u8]) -> Vec<u8> {
     let label = format!("tls13 {label}");
-    let head = [0, 32, label.len() as u8];
+    let head = [0, len, label.len() as u8];
     let info = [
         &head,
         label.as_bytes(),
@@ -58,5 +62,5 @@ pub fn expand_label(secret: &[u8], label: &str, context: &[u8]) -> Vec<u8> {
         context,
         &[1],
     ];
-    hmac(secret, &info.concat())
+    hmac(secret, &info.concat())[..len.into()].to_vec()
 }

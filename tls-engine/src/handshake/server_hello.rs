@@ -147,7 +147,7 @@ impl Handshake {
         })?;
         self.send_hello(RETRY_RANDOM, &first.session_id, extensions, true)?;
         let second = self.negotiate().await?;
-        if self.suite != suite || self.group != group || second.session_id != first.session_id {
+        if self.suite != suite || self.group != group || !repeats(first, &second)? {
             return Err(Error::IllegalParameter("a changed second ClientHello"));
         }
         Ok(second)
@@ -175,6 +175,18 @@ impl Handshake {
         }
         Ok(())
     }
+}
+
+/// Whether a second ClientHello leaves alone the fields that identify it (RFC 8446, section 4.1.2).
+fn repeats(first: &ClientHello, second: &ClientHello) -> Result<bool, Error> {
+    let name = |hello: &ClientHello| {
+        let extensions = &hello.extensions;
+        extensions.get(ExtensionType::SERVER_NAME, decode_server_name)
+    };
+    Ok(first.random == second.random
+        && first.session_id == second.session_id
+        && first.cipher_suites == second.cipher_suites
+        && name(first)? == name(second)?)
 }
 
 fn key_shares(hello: &ClientHello) -> Result<Vec<(u16, &[u8])>, Error> {

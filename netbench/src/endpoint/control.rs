@@ -11,24 +11,45 @@ use super::Observed;
 use crate::samples::Failure;
 
 /// The control's writes, reads, jobs, secrets and milestones. Its messages are inside the writes.
-/// Clones share them, so that they outlive a failed connection.
+/// Clones share them, so that they outlive a failed connection. The default keeps nothing, because
+/// a peer that trickles bytes could make a journal grow without bound.
 #[derive(Clone, Default)]
-pub(crate) struct Journal(Arc<Mutex<Vec<(Instant, Event)>>>);
+pub(crate) struct Journal(Option<Arc<Mutex<Events>>>);
+
+type Events = Vec<(Instant, Event)>;
 
 impl Journal {
-    pub fn events(&self) -> MutexGuard<'_, Vec<(Instant, Event)>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    pub fn kept() -> Self {
+        Self(Some(Arc::default()))
+    }
+
+    pub fn events(&self) -> Events {
+        self.lock().map(|events| events.clone()).unwrap_or_default()
     }
 
     /// Makes a call into rustls, and notes its jobs and secrets.
     pub fn observe<T>(&self, call: impl FnOnce() -> T) -> T {
-        suites::control::observe(&mut self.events(), call)
+        match self.lock() {
+            Some(mut events) => suites::control::observe(&mut events, call),
+            None => call(),
+        }
     }
 
     fn note(&self, event: Event) -> Instant {
         let now = Instant::now();
-        self.events().push((now, event));
+        if let Some(mut events) = self.lock() {
+            events.push((now, event));
+        }
         now
+    }
+
+    fn lock(&self) -> Option<MutexGuard<'_, Events>> {
+        Some(
+            self.0
+                .as_ref()?
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner),
+        )
     }
 }
 
@@ -145,5 +166,19 @@ impl From<rustls::Error> for Failure {
             rustls::Error::AlertReceived(_) => Self::new("alert_received", error),
             _ => Self::new("rustls", error),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_an_end_with_a_log_keeps_a_journal() {
+        let kept = [Observed::default(), Observed::with_log()].map(|observed| {
+            observed.control.note(Event::BytesReceived(1));
+            observed.control.events().len()
+        });
+        assert_eq!(kept, [0, 1]);
     }
 }

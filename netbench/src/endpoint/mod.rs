@@ -110,6 +110,7 @@ impl Observed {
     pub fn with_log() -> Self {
         Self {
             log: Some(EventLog::new()),
+            control: Journal::kept(),
             ..Self::default()
         }
     }

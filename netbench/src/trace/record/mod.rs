@@ -46,7 +46,7 @@ impl Trace {
         let [client, server] = &report.observed;
         let events = match case.handshake.protocol {
             Protocol::TlsRustls => {
-                control::events([client, server].map(|end| end.control.events().clone()))
+                control::events([client, server].map(|end| end.control.events()))
             }
             _ => [client, server].map(engine_events),
         };

@@ -33,6 +33,16 @@ fn main() -> io::Result<()> {
     } else if env::var("PROFILE").is_ok_and(|profile| profile == "debug") {
         build.define("CSIDH_CHECKED", None);
     }
+    let sanitizers = env::var_os("CARGO_FEATURE_SANITIZERS").is_some();
+    if sanitizers {
+        build
+            .flag("-fsanitize=address,undefined")
+            .flag("-fno-sanitize-recover=all")
+            .opt_level(1);
+    }
     build.compile("csidh");
+    if sanitizers {
+        println!("cargo::rustc-link-lib=asan\ncargo::rustc-link-lib=ubsan");
+    }
     Ok(())
 }

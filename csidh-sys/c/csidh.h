@@ -35,6 +35,7 @@ typedef enum {
     CSIDH_SIMBA,
     CSIDH_CTIDH,
     CSIDH_DETERMINISTIC,
+    CSIDH_STREAMLINED,
 } csidh_algorithm;
 
 /* What the bound of a batch limits. */
@@ -119,6 +120,9 @@ typedef struct {
 typedef struct {
     uint64_t a[CSIDH_MAX_LIMBS];
     uint16_t x[2];
+    /* Validation leaves the x of both points times the cofactor, which spares actions that work. */
+    bool has_cleared;
+    uint64_t cleared[2][CSIDH_MAX_LIMBS];
 } csidh_public;
 
 size_t csidh_field_bytes(void);
@@ -140,6 +144,11 @@ csidh_status csidh_check_key(const csidh_plan *plan, const int8_t *exponents);
 csidh_status csidh_act(csidh_call *call, uint64_t *result, const csidh_public *from,
                        const int8_t *exponents);
 
+/* Two actions that share their first rounds, and reveal what action/shared.c says. Requires a
+ * CSIDH_CTIDH or CSIDH_STREAMLINED plan with CSIDH_KEYS_NORM. */
+csidh_status csidh_act_twice(csidh_call *call, uint64_t *const results[2], const csidh_public *from,
+                             const int8_t *const exponents[2]);
+
 typedef enum {
     CSIDH_CHECK_CURVE,  /* may accept an ordinary curve, with probability under 2^-128 */
     CSIDH_PROVE_CURVE,  /* uses no randomness and cannot err */
@@ -147,7 +156,7 @@ typedef enum {
 } csidh_check;
 
 /* These require a < p, and the search a valid curve. */
-csidh_status csidh_validate_var(csidh_call *call, const csidh_public *key, csidh_check check);
+csidh_status csidh_validate_var(csidh_call *call, csidh_public *key, csidh_check check);
 csidh_status csidh_find_points_var(csidh_call *call, csidh_public *key);
 
 /* result = a * b mod p, in constant time. */

@@ -52,19 +52,14 @@ int csidh_probe_gcd(csidh_call *call, uint64_t *inverse, const uint64_t *value) 
     return symbol;
 }
 
-static void import_point(csidh_context *ctx, fe *point, const uint64_t *x) {
-    csidh_fp_import(ctx, point, x);
-    fp_copy(ctx, point_z(ctx, point), ctx->one, 1);
-}
-
 void csidh_probe_isogeny(csidh_call *call, uint64_t *a, const uint64_t *kernel, uint64_t *points,
                          size_t count, const csidh_slot *slot, uint32_t index) {
     csidh_context *ctx = csidh_enter(call);
     fe *curve = csidh_curve_import(ctx, a), *generator = point_new(ctx, 1);
     fe *images = point_new(ctx, count);
-    import_point(ctx, generator, kernel);
+    csidh_point_import(ctx, generator, kernel);
     for (size_t i = 0; i < count; i++)
-        import_point(ctx, point_at(ctx, images, i), points + i * CSIDH_MAX_LIMBS);
+        csidh_point_import(ctx, point_at(ctx, images, i), points + i * CSIDH_MAX_LIMBS);
     /* The counters are to show the isogeny alone. */
     call->counters = (csidh_counters){0};
     csidh_isogeny(ctx, curve, images, count, generator, slot, index, MASK_TRUE);

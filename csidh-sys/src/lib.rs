@@ -46,6 +46,7 @@ pub enum csidh_algorithm {
     Simba,
     Ctidh,
     Deterministic,
+    Streamlined,
 }
 
 #[repr(C)]
@@ -160,6 +161,19 @@ pub struct csidh_call {
 pub struct csidh_public {
     pub a: [u64; CSIDH_MAX_LIMBS],
     pub x: [u16; 2],
+    pub has_cleared: bool,
+    pub cleared: [[u64; CSIDH_MAX_LIMBS]; 2],
+}
+
+impl csidh_public {
+    pub fn new(a: [u64; CSIDH_MAX_LIMBS], x: [u16; 2]) -> Self {
+        Self {
+            a,
+            x,
+            has_cleared: false,
+            cleared: [[0; CSIDH_MAX_LIMBS]; 2],
+        }
+    }
 }
 
 const _: () = assert!(size_of::<csidh_status>() == size_of::<c_uint>());
@@ -184,9 +198,15 @@ unsafe extern "C" {
         from: *const csidh_public,
         exponents: *const i8,
     ) -> csidh_status;
+    pub fn csidh_act_twice(
+        call: *mut csidh_call,
+        results: *const *mut u64,
+        from: *const csidh_public,
+        exponents: *const *const i8,
+    ) -> csidh_status;
     pub fn csidh_validate_var(
         call: *mut csidh_call,
-        key: *const csidh_public,
+        key: *mut csidh_public,
         check: csidh_check,
     ) -> csidh_status;
     pub fn csidh_find_points_var(call: *mut csidh_call, key: *mut csidh_public) -> csidh_status;

@@ -1,6 +1,6 @@
 //! Runs key generation and derivation with every secret marked, for `scripts/check-constant-time`.
 //!
-//! Usage, under Valgrind and with the `valgrind` feature: `constant_time algorithms|kernels|control`
+//! Usage, under Valgrind and with the `valgrind` feature: `constant_time algorithms|kernels|control|SCHEME`
 //!
 //! All randomness counts as secret, so the keys, the points and every curve after the first do too.
 
@@ -12,11 +12,12 @@ use csidh::{Backend, Parameters, Scheme, probe};
 const PRIME: &str = "prime = { two_adicity = 2, odd_cofactor = 7, \
                      ells = [5, 7, 11, 97, 101, 211, 223, 401, 587] }";
 
-const ALGORITHMS: [&str; 8] = [
+const ALGORITHMS: [&str; 9] = [
     "algorithm = 'simba'; simba = [2, 1]; key_space = 'nonnegative'; each_bound = 2",
     "algorithm = 'simba'; simba = [2, 1]; key_space = 'norm'; each_bound = 1",
     "algorithm = 'simba'; simba = [1, 0]; key_space = 'parity'; each_bound = 2",
     "algorithm = 'ctidh'; key_space = 'norm'; sizes = [3, 2, 4]; bounds = [6, 1, 2]",
+    "algorithm = 'streamlined'; key_space = 'norm'; sizes = [3, 2, 4]; bounds = [6, 1, 2]",
     "algorithm = 'ctidh'; key_space = 'parity'; sizes = [2, 3, 4]; bounds = [12, 2, 1]",
     "algorithm = 'deterministic'; key_space = 'weight-exactly'; each_bound = 1",
     "algorithm = 'deterministic'; key_space = 'weight-at-most'; sizes = [3, 6]; bounds = [2, 3]",
@@ -24,21 +25,6 @@ const ALGORITHMS: [&str; 8] = [
 ];
 
 const VARIABLE_TIME: &str = "algorithm = 'original'; key_space = 'norm'; each_bound = 1";
-
-/// One scheme for each built-in prime.
-const FIELDS: [&str; 11] = [
-    "ctidh-512",
-    "ctidh-1024",
-    "ctidh-2048",
-    "ctidh-2048-231",
-    "dctidh-2048-205",
-    "dctidh-2048-194",
-    "ctidh-4096",
-    "ctidh-5120",
-    "ctidh-6144",
-    "ctidh-8192",
-    "ctidh-9216",
-];
 
 fn exchange(lines: &str, backend: Backend) -> Result<(), Box<dyn Error>> {
     let points = if lines.contains("deterministic") {
@@ -59,11 +45,16 @@ fn exchange(lines: &str, backend: Backend) -> Result<(), Box<dyn Error>> {
     probe::mark_public(at_alice.as_bytes());
     probe::mark_public(at_bob.as_bytes());
     assert_eq!(at_alice.as_bytes(), at_bob.as_bytes());
+    if lines.contains("'norm'; sizes") {
+        let set = (0..8).map(|_| scheme.generate_secret_key());
+        let set = set.collect::<Result<Vec<_>, _>>()?;
+        scheme.evaluator().act_on_private_set(&set, None)?;
+    }
     Ok(())
 }
 
-fn kernels(name: &str, backend: Backend) -> Result<(), Box<dyn Error>> {
-    let scheme = Scheme::new(&Parameters::builtin(name)?, Some(backend))?;
+fn kernels(parameters: &Parameters, backend: Backend) -> Result<(), Box<dyn Error>> {
+    let scheme = Scheme::new(parameters, Some(backend))?;
     let value = probe::prime(&scheme) / 3u8;
     let terms = vec![[(); 4].map(|()| value.clone()); 8];
     for lengths in [&[1, 0, 1, 3, 0, 0][..], &[0, 0, 0, 0, 1, 0, 0, 0]] {
@@ -73,25 +64,33 @@ fn kernels(name: &str, backend: Backend) -> Result<(), Box<dyn Error>> {
     Ok(())
 }
 
+/// One action of a built-in scheme.
+fn full_size(name: &str, backend: Backend) -> Result<(), Box<dyn Error>> {
+    let scheme = Scheme::new(&Parameters::builtin(name)?, Some(backend))?;
+    let base = vec![0; scheme.parameters().shared_secret_len()];
+    let key = scheme.generate_secret_key()?;
+    scheme.evaluator().act_on_curve(&key, &base)?;
+    Ok(())
+}
+
 fn main() -> Result<(), Box<dyn Error>> {
     if !probe::is_under_valgrind() {
         return Err("this needs Valgrind and the `valgrind` feature".into());
     }
     let part = std::env::args().nth(1).unwrap_or_default();
-    // On x86-64 a back end that cannot run is an error, so that none goes unchecked.
-    let backends = if cfg!(target_arch = "x86_64") {
-        Backend::ALL
-    } else {
-        &[Backend::Portable]
-    };
-    for &backend in backends {
+    // A back end that cannot run is an error, so that none goes unchecked. Valgrind has no AVX-512.
+    for &backend in Backend::ALL.iter().filter(|&&other| other != Backend::Ifma) {
         match part.as_str() {
+            name if Parameters::builtin(name).is_ok() && backend != Backend::Mulx => continue,
+            name if Parameters::builtin(name).is_ok() => full_size(name, backend)?,
             "algorithms" => ALGORITHMS
                 .iter()
                 .try_for_each(|lines| exchange(lines, backend))?,
-            "kernels" => FIELDS.iter().try_for_each(|name| kernels(name, backend))?,
+            "kernels" => probe::one_scheme_for_each_prime()
+                .iter()
+                .try_for_each(|parameters| kernels(parameters, backend))?,
             "control" => return exchange(VARIABLE_TIME, backend),
-            _ => return Err("say algorithms, kernels or control".into()),
+            _ => return Err("say algorithms, kernels, control or a scheme".into()),
         }
         println!("{part} on {backend}: done");
     }

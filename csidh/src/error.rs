@@ -39,6 +39,9 @@ pub enum Error {
     /// The scheme has no counterpart in the highctidh package.
     #[error("highctidh has only ctidh-512-220, ctidh-512, ctidh-1024 and ctidh-2048-231")]
     NotInHighctidh,
+    /// The scheme has no such action set, or the set is too large.
+    #[error("{0}")]
+    Set(&'static str),
     /// The source of randomness failed, or gives only values that must be rejected.
     #[error("the source of randomness failed")]
     Randomness,

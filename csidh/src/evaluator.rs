@@ -62,10 +62,7 @@ impl Evaluator<'_> {
 
     /// As [`SecretKey::public_key`].
     pub fn public_key(&mut self, secret: &SecretKey) -> Result<PublicKey> {
-        let mut key = csidh_public {
-            a: *self.act(secret, &self.base_curve())?,
-            x: [0; 2],
-        };
+        let mut key = csidh_public::new(*self.act(secret, &self.base_curve())?, [0; 2]);
         mark_public(&key.a); // it is the public key
         if self.parameters().is_deterministic() {
             self.core().find_points_var(&mut key)?;
@@ -86,8 +83,7 @@ impl Evaluator<'_> {
 
     /// As [`SecretKey::derive`].
     pub fn derive(&mut self, secret: &SecretKey, peer: &PublicKey) -> Result<SharedSecret> {
-        self.require_own(&peer.parameters)?;
-        self.shared_curve(secret, &decode_public(self.parameters(), peer.as_bytes()))
+        self.shared_curve(secret, &self.own_curve(peer)?)
     }
 
     /// The group action on any valid curve, the base curve included. `curve` is a coefficient
@@ -97,7 +93,8 @@ impl Evaluator<'_> {
         if is_base_curve(&from) {
             return self.shared_curve(secret, &self.base_curve());
         }
-        self.core().validate_var(&from, csidh_check::CheckCurve)?;
+        self.core()
+            .validate_var(&mut from, csidh_check::CheckCurve)?;
         if self.parameters().is_deterministic() {
             self.core().find_points_var(&mut from)?;
         }
@@ -105,8 +102,24 @@ impl Evaluator<'_> {
     }
 
     pub(crate) fn check_base_points(&mut self) -> Result<()> {
-        let base = self.base_curve();
-        self.core().validate_var(&base, csidh_check::CheckPoints)
+        let mut base = self.base_curve();
+        self.core()
+            .validate_var(&mut base, csidh_check::CheckPoints)
+    }
+
+    pub(crate) fn find_base_points(&mut self) -> Result<[u16; 2]> {
+        let mut base = self.base_curve();
+        self.core().find_points_var(&mut base)?;
+        Ok(base.x)
+    }
+
+    pub(crate) fn scheme(&self) -> &Scheme {
+        &self.scheme
+    }
+
+    pub(crate) fn own_curve(&self, key: &PublicKey) -> Result<csidh_public> {
+        self.require_own(&key.parameters)?;
+        Ok(csidh_public::clone(&key.decoded))
     }
 
     pub(crate) fn core(&mut self) -> Core<'_> {
@@ -121,7 +134,7 @@ impl Evaluator<'_> {
         self.scheme.parameters()
     }
 
-    fn require_own(&self, parameters: &Parameters) -> Result<()> {
+    pub(crate) fn require_own(&self, parameters: &Parameters) -> Result<()> {
         self.parameters()
             .has_keys_of(parameters)
             .then_some(())
@@ -134,10 +147,7 @@ impl Evaluator<'_> {
             .description()
             .base_points
             .unwrap_or_default();
-        csidh_public {
-            a: [0; CSIDH_MAX_LIMBS],
-            x,
-        }
+        csidh_public::new([0; CSIDH_MAX_LIMBS], x)
     }
 
     fn act(&mut self, secret: &SecretKey, from: &csidh_public) -> Result<Zeroizing<Limbs>> {
@@ -148,11 +158,13 @@ impl Evaluator<'_> {
     }
 
     fn shared_curve(&mut self, secret: &SecretKey, from: &csidh_public) -> Result<SharedSecret> {
+        let curve = self.act(secret, from)?;
+        Ok(self.encode_curve(&curve))
+    }
+
+    pub(crate) fn encode_curve(&self, curve: &Limbs) -> SharedSecret {
         let length = self.parameters().shared_secret_len();
-        Ok(SharedSecret(Zeroizing::new(bytes_from_limbs(
-            &*self.act(secret, from)?,
-            length,
-        ))))
+        SharedSecret(Zeroizing::new(bytes_from_limbs(curve, length)))
     }
 
     pub(crate) fn decode(&self, bytes: &[u8], expected: usize) -> Result<csidh_public> {
@@ -171,7 +183,7 @@ impl Evaluator<'_> {
     }
 
     fn check_key(&mut self, bytes: &[u8], without_points: csidh_check) -> Result<PublicKey> {
-        let key = self.decode(bytes, self.parameters().public_key_len())?;
+        let mut key = self.decode(bytes, self.parameters().public_key_len())?;
         if is_base_curve(&key) {
             return Err(KeyFault::BaseCurve.into());
         }
@@ -181,7 +193,7 @@ impl Evaluator<'_> {
         } else {
             without_points
         };
-        self.core().validate_var(&key, check)?;
+        self.core().validate_var(&mut key, check)?;
         Ok(PublicKey::encode(self.parameters(), &key))
     }
 }

@@ -28,6 +28,7 @@ pub(crate) struct Plan {
     pub blueprint: Blueprint,
     _field: Vec<Aligned>,
     _slots: Vec<[Vec<sys::csidh_slot>; 2]>,
+    _key_counts: Vec<(Vec<u64>, usize)>,
     _batches: Vec<sys::csidh_batch>,
     _strategy: Option<Vec<u16>>,
 }
@@ -82,24 +83,32 @@ impl Plan {
     pub fn new(parameters: &Parameters, backend: Backend, blueprint: Blueprint) -> Result<Self> {
         let field = new_field(parameters, backend)?;
         let slots = Vec::from_iter(blueprint.batches.iter().map(|batch| {
-            [&batch.slots, &batch.spares].map(|slots| Vec::from_iter(slots.iter().map(raw_slot)))
+            [&batch.slots, &batch.spares]
+                .map(|slots| Vec::from_iter(slots.iter().map(|slot| raw_slot(slot))))
         }));
-        let batches = blueprint.batches.iter().zip(&slots);
-        let batches = Vec::from_iter(batches.map(|(plan, [slots, spares])| sys::csidh_batch {
-            first: plan.batch.primes.start as u32,
-            size: plan.batch.primes.len() as u32,
-            bound: plan.batch.bound as u32,
-            slot_count: slots.len() as u32,
-            slots: slots.as_ptr(),
-            spares: spares.as_ptr(),
-            key_counts: plan.key_counts.as_ptr(),
-            key_count_limbs: plan.key_count_limbs as u32,
+        let method = blueprint.method;
+        let key_counts = Vec::from_iter(blueprint.batches.iter().map(|plan| {
+            method
+                .key_space
+                .count_limbs(plan.batch.primes.len(), plan.batch.bound)
         }));
-        let all_slots = blueprint.batches.iter().flat_map(|batch| &batch.slots);
-        let strategy = parameters
+        let batches = blueprint.batches.iter().zip(&slots).zip(&key_counts);
+        let batches = Vec::from_iter(batches.map(|((plan, [slots, spares]), (counts, limbs))| {
+            sys::csidh_batch {
+                first: plan.batch.primes.start as u32,
+                size: plan.batch.primes.len() as u32,
+                bound: plan.batch.bound as u32,
+                slot_count: slots.len() as u32,
+                slots: slots.as_ptr(),
+                spares: spares.as_ptr(),
+                key_counts: counts.as_ptr(),
+                key_count_limbs: *limbs as u32,
+            }
+        }));
+        let strategy = method
             .is_deterministic()
-            .then(|| strategy(all_slots, 2));
-        let [prides, pride_rounds] = parameters.description().simba.unwrap_or([1, 0]);
+            .then(|| strategy(blueprint.slots(), 2));
+        let [prides, pride_rounds] = method.simba;
         let raw = sys::csidh_plan {
             field: field.as_ptr().cast(),
             primes: blueprint.primes.as_ptr(),
@@ -109,14 +118,15 @@ impl Plan {
             prime_count: blueprint.primes.len() as u32,
             cofactor_count: blueprint.cofactors.len() as u32,
             batch_count: batches.len() as u32,
-            two_adicity: parameters.prime().two_adicity,
-            algorithm: match parameters.algorithm() {
+            two_adicity: blueprint.two_adicity,
+            algorithm: match method.algorithm {
                 Algorithm::Original => sys::csidh_algorithm::Original,
                 Algorithm::Simba => sys::csidh_algorithm::Simba,
                 Algorithm::Ctidh => sys::csidh_algorithm::Ctidh,
+                Algorithm::Streamlined => sys::csidh_algorithm::Streamlined,
                 Algorithm::Deterministic => sys::csidh_algorithm::Deterministic,
             },
-            key_space: match parameters.key_space() {
+            key_space: match method.key_space {
                 KeySpace::Norm => sys::csidh_key_space::Norm,
                 KeySpace::Nonnegative => sys::csidh_key_space::Nonnegative,
                 KeySpace::Parity => sys::csidh_key_space::Parity,
@@ -125,7 +135,7 @@ impl Plan {
             },
             prides,
             pride_rounds,
-            dummy_free: parameters.is_dummy_free(),
+            dummy_free: method.is_dummy_free(),
         };
         Ok(Self {
             // SAFETY: `raw` is complete, and the buffers that it points to are alive.
@@ -134,6 +144,7 @@ impl Plan {
             blueprint,
             _field: field,
             _slots: slots,
+            _key_counts: key_counts,
             _batches: batches,
             _strategy: strategy,
         })
@@ -216,7 +227,24 @@ impl Core<'_> {
         result_of(self.call(|call| unsafe { sys::csidh_act(call, result, from, exponents) }))
     }
 
-    pub fn validate_var(self, key: &csidh_public, check: csidh_check) -> Result<()> {
+    pub fn act_twice(
+        self,
+        results: &mut [Limbs; 2],
+        from: &csidh_public,
+        exponents: [&[i8]; 2],
+    ) -> Result<()> {
+        let blueprint = &self.plan.blueprint;
+        assert!(!blueprint.method.is_deterministic());
+        assert_eq!(exponents.map(<[i8]>::len), [blueprint.primes.len(); 2]);
+        let results = results.each_mut().map(|result| result.as_mut_ptr());
+        let exponents = exponents.map(<[i8]>::as_ptr);
+        // SAFETY: as for one action, and the plan has at most one slot in each batch.
+        result_of(self.call(|call| unsafe {
+            sys::csidh_act_twice(call, results.as_ptr(), from, exponents.as_ptr())
+        }))
+    }
+
+    pub fn validate_var(self, key: &mut csidh_public, check: csidh_check) -> Result<()> {
         // SAFETY: the call and the key are valid.
         result_of(self.call(|call| unsafe { sys::csidh_validate_var(call, key, check) }))
     }

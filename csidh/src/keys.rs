@@ -1,4 +1,5 @@
 use std::fmt;
+use std::sync::Arc;
 
 use csidh_sys::csidh_public;
 use zeroize::Zeroizing;
@@ -52,6 +53,8 @@ impl fmt::Debug for SecretKey {
 pub struct PublicKey {
     pub(crate) parameters: Parameters,
     bytes: Vec<u8>,
+    /// With what validation found on its way.
+    pub(crate) decoded: Arc<csidh_public>,
 }
 
 impl PublicKey {
@@ -68,6 +71,7 @@ impl PublicKey {
         Self {
             parameters: parameters.clone(),
             bytes,
+            decoded: Arc::new(key.clone()),
         }
     }
 }
@@ -79,10 +83,7 @@ pub(crate) fn decode_public(parameters: &Parameters, bytes: &[u8]) -> csidh_publ
         [a, b, c, d] => [u16::from_le_bytes([a, b]), u16::from_le_bytes([c, d])],
         _ => [0; 2],
     };
-    csidh_public {
-        a: limbs_from_bytes(curve),
-        x,
-    }
+    csidh_public::new(limbs_from_bytes(curve), x)
 }
 
 impl fmt::Debug for PublicKey {

@@ -23,16 +23,21 @@ mod evaluator;
 mod ffi;
 pub mod highctidh;
 mod keys;
+mod model;
 mod parameters;
 mod plan;
 #[doc(hidden)]
 pub mod probe;
 mod scheme;
+mod search;
+mod sets;
 
 pub use backend::Backend;
 pub use counters::Counters;
 pub use error::{Error, KeyFault, Result};
 pub use evaluator::Evaluator;
 pub use keys::{PublicKey, SecretKey, SharedSecret};
+pub use model::{Operations, Prediction};
 pub use parameters::Parameters;
 pub use scheme::Scheme;
+pub use search::{Family, Search, SearchPrime};

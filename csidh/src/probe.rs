@@ -1,12 +1,14 @@
 //! Single layers of the core, for this project's tests and benchmarks. Not a stable interface.
 
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
 use csidh_sys::{CSIDH_MAX_LIMBS, CSIDH_SHAPES};
 pub use num_bigint::BigUint;
 
 use crate::encoding::{Limbs, bytes_from_limbs, limbs_from_integer};
-use crate::plan::work::Prices;
 use crate::plan::{Blueprint, isogeny};
-use crate::{Counters, Result, Scheme, ffi};
+use crate::{Counters, Parameters, Result, Scheme, ffi};
 
 fn integer(limbs: &Limbs) -> BigUint {
     ffi::mark_public(limbs);
@@ -22,6 +24,14 @@ fn secret_limbs<'a>(values: impl IntoIterator<Item = &'a BigUint>) -> Vec<Limbs>
 /// The scheme's p.
 pub fn prime(scheme: &Scheme) -> BigUint {
     scheme.parameters().p().clone()
+}
+
+/// The first built-in scheme of each built-in prime.
+pub fn one_scheme_for_each_prime() -> Vec<Parameters> {
+    let mut seen = BTreeSet::new();
+    let all = Parameters::builtin_names().flat_map(Parameters::builtin);
+    all.filter(|parameters| seen.insert(parameters.p().clone()))
+        .collect()
 }
 
 /// Whether this build marks secrets, and Valgrind is there to see them.
@@ -66,10 +76,8 @@ pub fn gcd(scheme: &Scheme, value: &BigUint) -> (BigUint, i32) {
 /// The points that the search finds on the base curve, and those that the scheme states.
 pub fn base_points(scheme: &Scheme) -> Result<[[u16; 2]; 2]> {
     let mut evaluator = scheme.evaluator();
-    let (stated, mut found) = (evaluator.base_curve(), evaluator.base_curve());
     evaluator.check_base_points()?;
-    evaluator.core().find_points_var(&mut found)?;
-    Ok([found.x, stated.x])
+    Ok([evaluator.find_base_points()?, evaluator.base_curve().x])
 }
 
 /// The batch, slot and index in it of the first slot that holds `ell`.
@@ -90,15 +98,14 @@ fn locate(blueprint: &Blueprint, ell: u32) -> (usize, usize, u32) {
 /// The scheme once for each shape that the slot of `ell` can take, with that shape forced.
 pub fn with_every_shape(scheme: &Scheme, ell: u32) -> impl Iterator<Item = Scheme> {
     let parameters = scheme.parameters();
-    let prices = Prices::of(scheme.backend(), parameters.prime_bits());
     let planned = &scheme.plan().blueprint;
     let (batch, slot, _) = locate(planned, ell);
     let ells = &parameters.usable_primes()[planned.batches[batch].slots[slot].primes.clone()];
     isogeny::shapes(ells, parameters.is_dummy_free())
         .into_iter()
         .map(move |shape| {
-            let mut blueprint = Blueprint::new(parameters, &prices);
-            blueprint.batches[batch].slots[slot].shapes = [shape; CSIDH_SHAPES];
+            let mut blueprint = planned.clone();
+            Arc::make_mut(&mut blueprint.batches[batch].slots[slot]).shapes = [shape; CSIDH_SHAPES];
             Scheme::from_blueprint(parameters, scheme.backend(), blueprint).expect("it ran before")
         })
 }
@@ -130,8 +137,7 @@ pub fn isogeny(
     evaluator
         .core()
         .probe_isogeny(&mut values, batch, slot, index);
-    let (_, work) = blueprint.batches[batch].slots[slot].shapes[points.len().min(CSIDH_SHAPES - 1)];
-    let work = work.with_points(points.len());
+    let work = blueprint.batches[batch].slots[slot].isogeny(points.len());
     Image {
         curve: integer(&values[0]),
         points: values[2..].iter().map(integer).collect(),

@@ -5,7 +5,6 @@ use zeroize::Zeroizing;
 
 use crate::ffi::Plan;
 use crate::plan::Blueprint;
-use crate::plan::work::Prices;
 use crate::{Backend, Error, Evaluator, Parameters, PublicKey, Result, SecretKey};
 
 /// A scheme, planned for one back end. Cloning is cheap, and threads can share it.
@@ -52,8 +51,8 @@ impl Scheme {
 
     /// Takes the base points on trust.
     pub(crate) fn unchecked(parameters: &Parameters, backend: Backend) -> Result<Self> {
-        let prices = Prices::of(backend, parameters.prime_bits());
-        Self::from_blueprint(parameters, backend, Blueprint::new(parameters, &prices))
+        let prices = parameters.prices(backend);
+        Self::from_blueprint(parameters, backend, Blueprint::new(parameters, prices))
     }
 
     pub(crate) fn from_blueprint(

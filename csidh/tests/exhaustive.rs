@@ -97,7 +97,18 @@ fn points_are_accepted_exactly_if_they_have_full_torsion() {
                 let expected = valid
                     && curve.has_full_torsion(x.into(), false, toy.ells)
                     && curve.has_full_torsion(y.into(), true, toy.ells);
-                assert_eq!(scheme.validate(&key).is_ok(), expected, "{curve:?} {x} {y}");
+                let validated = scheme.validate(&key);
+                assert_eq!(validated.is_ok(), expected, "{curve:?} {x} {y}");
+                if let Ok(peer) = validated {
+                    let secret = seeded(&scheme, (x + y).into())
+                        .generate_secret_key()
+                        .unwrap();
+                    let shared = curve.act(toy.ells, &exponents_of(&secret));
+                    assert_eq!(
+                        secret.derive(&peer).unwrap().as_bytes(),
+                        toy.encode(shared.a)
+                    );
+                }
                 accepted += usize::from(expected);
             }
         }

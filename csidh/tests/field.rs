@@ -4,26 +4,13 @@ mod common;
 
 use common::{on_each_backend, toy};
 use csidh::probe::{self, BigUint};
-use csidh::{Parameters, Scheme};
+use csidh::Scheme;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
 
 /// One scheme for each built-in prime, and a toy.
 fn each_field(check: impl Fn(&Scheme)) {
-    let builtin = [
-        "ctidh-512",
-        "ctidh-1024",
-        "ctidh-2048",
-        "ctidh-2048-231",
-        "dctidh-2048-205",
-        "dctidh-2048-194",
-        "ctidh-4096",
-        "ctidh-5120",
-        "ctidh-6144",
-        "ctidh-8192",
-        "ctidh-9216",
-    ];
-    let builtin = builtin.map(|name| Parameters::builtin(name).unwrap());
+    let builtin = probe::one_scheme_for_each_prime();
     for parameters in builtin.into_iter().chain([toy::P129023.ctidh()]) {
         on_each_backend(&parameters).for_each(|scheme| check(&scheme));
     }

@@ -161,6 +161,19 @@ fn base_points_are_the_first_with_full_torsion() {
     });
 }
 
+/// Spawned threads have Rust's default stack.
+#[test]
+fn eight_threads_share_one_scheme() {
+    for name in ["ctidh-512", "dctidh-2048-194"] {
+        let scheme = Scheme::named(name).unwrap();
+        std::thread::scope(|scope| {
+            for _ in 0..8 {
+                scope.spawn(|| check_actions(&scheme));
+            }
+        });
+    }
+}
+
 #[test]
 fn every_builtin_scheme_has_vectors() {
     let builtin = BTreeSet::from_iter(Parameters::builtin_names().map(String::from));

@@ -2,13 +2,13 @@
  * it takes only the isogenies that the exponents ask for, one sign at a time. */
 #include "action/action.h"
 
-csidh_status csidh_act_original_var(csidh_context *ctx, fe *curve, const int8_t *exponents) {
+csidh_status csidh_act_original_var(csidh_context *ctx, fe *curve, csidh_progress *progress) {
     size_t count = ctx->plan->prime_count;
-    csidh_progress progress = csidh_progress_start(ctx, exponents);
-    for (size_t i = 0; i < count; i++) progress.budgets[i] = (uint32_t)magnitude(exponents[i]);
-    for (int sign = 1; csidh_progress_continues(ctx, &progress); sign = -sign) {
-        for (size_t i = 0; i < count; i++) progress.invited[i] = progress.exponents[i] * sign > 0;
-        csidh_round(ctx, curve, &progress, 1);
+    for (size_t i = 0; i < count; i++)
+        progress->budgets[i] = (uint32_t)magnitude(progress->exponents[i]);
+    for (int sign = 1; csidh_progress_continues(ctx, progress); sign = -sign) {
+        for (size_t i = 0; i < count; i++) progress->invited[i] = progress->exponents[i] * sign > 0;
+        csidh_round(ctx, curve, progress, 1);
     }
-    return csidh_progress_status(ctx, &progress);
+    return csidh_progress_status(ctx, progress);
 }

@@ -1,6 +1,6 @@
 /* One round of the randomised algorithms (Banegas et al., "CTIDH: faster constant-time CSIDH",
  * algorithm 4). */
-#include "action/action.h"
+#include "action/round.h"
 
 /* A step succeeds two times in three or more, and a bound is at most 127. So on a valid curve this
  * is out of reach, and it only stops a loop on a broken source of randomness. */
@@ -58,52 +58,50 @@ static mask toss_coin(csidh_context *ctx, const csidh_step *step) {
     return mask_less((uint64_t)((uint128)draw * all >> 64), lucky);
 }
 
-static const uint16_t *find_strategy(csidh_context *ctx, const csidh_route *route) {
-    size_t count = route->step_count;
-    uint16_t *splits = WORKSPACE_ARRAY(ctx, uint16_t, count);
-    csidh_mark mark = workspace_mark(ctx);
-    const csidh_slot **slots = WORKSPACE_ARRAY(ctx, const csidh_slot *, count);
-    for (size_t i = 0; i < count; i++) slots[i] = route->steps[i].slot;
-    csidh_strategy_optimise(splits, slots, count, route->sides,
-                            WORKSPACE_ARRAY(ctx, uint64_t, count * count));
-    workspace_release(ctx, mark);
-    return splits;
+csidh_attempt csidh_round_begin(csidh_context *ctx, const csidh_progress *progress) {
+    const csidh_plan *plan = ctx->plan;
+    csidh_attempt attempt = {.route = csidh_route_new(ctx)};
+    csidh_route *route = &attempt.route;
+    attempt.batches = WORKSPACE_ARRAY(ctx, uint32_t, plan->batch_count);
+    attempt.wanted = WORKSPACE_ARRAY(ctx, int8_t, plan->prime_count);
+    route->may_fail = true;
+    for (uint32_t b = 0; b < plan->batch_count; b++) {
+        if (!progress->invited[b] || progress->budgets[b] == 0) continue;
+        size_t step = route->step_count;
+        attempt.batches[step] = b;
+        choose_step(plan, &plan->batches[b], progress->exponents, attempt.wanted);
+        csidh_route_add(ctx, route, &plan->batches[b], attempt.wanted);
+        route->steps[step].lucky = toss_coin(ctx, &route->steps[step]);
+    }
+    return attempt;
 }
 
-static bool takes_part(const csidh_progress *progress, size_t batch) {
-    return progress->invited[batch] && progress->budgets[batch] > 0;
+void csidh_round_run(csidh_context *ctx, fe *curve, csidh_route *route, size_t sides) {
+    if (route->step_count == 0) return;
+    route->sides = route->step_count == 1 ? 1 : sides;
+    fe *points = point_new(ctx, 2);
+    csidh_pair_random(ctx, curve, points);
+    if (route->sides == 1) pair_swap_if(ctx, points, route->steps[0].negative);
+    csidh_route_clear(ctx, route, curve, points);
+    csidh_route_walk(ctx, route, curve, points, NULL);
+}
+
+void csidh_round_end(const csidh_context *ctx, csidh_progress *progress,
+                     const csidh_attempt *attempt) {
+    progress->rounds++;
+    for (size_t step = 0; step < attempt->route.step_count; step++) {
+        if (!attempt->route.steps[step].done) continue;
+        const csidh_batch *batch = &ctx->plan->batches[attempt->batches[step]];
+        progress->budgets[attempt->batches[step]]--;
+        for (size_t i = batch->first; i < batch->first + batch->size; i++)
+            progress->exponents[i] = (int8_t)(progress->exponents[i] - attempt->wanted[i]);
+    }
 }
 
 void csidh_round(csidh_context *ctx, fe *curve, csidh_progress *progress, size_t sides) {
-    const csidh_plan *plan = ctx->plan;
     csidh_mark mark = workspace_mark(ctx);
-    int8_t *wanted = WORKSPACE_ARRAY(ctx, int8_t, plan->prime_count);
-    csidh_route route = csidh_route_new(ctx);
-    for (size_t b = 0; b < plan->batch_count; b++) {
-        if (!takes_part(progress, b)) continue;
-        choose_step(plan, &plan->batches[b], progress->exponents, wanted);
-        csidh_route_add(ctx, &route, &plan->batches[b], wanted);
-    }
-    route.may_fail = true;
-    route.sides = route.step_count == 1 ? 1 : sides;
-    progress->rounds++;
-    if (route.step_count > 0) {
-        for (size_t i = 0; i < route.step_count; i++)
-            route.steps[i].lucky = toss_coin(ctx, &route.steps[i]);
-        fe *points = point_new(ctx, 2);
-        csidh_pair_random(ctx, curve, points);
-        if (route.sides == 1) pair_swap_if(ctx, points, route.steps[0].negative);
-        csidh_route_clear(ctx, &route, curve, points);
-        csidh_route_walk(ctx, &route, curve, points, find_strategy(ctx, &route));
-    }
-
-    const csidh_step *step = route.steps;
-    for (size_t b = 0; b < plan->batch_count; b++) {
-        if (!takes_part(progress, b) || !(step++)->done) continue;
-        const csidh_batch *batch = &plan->batches[b];
-        progress->budgets[b]--;
-        for (size_t i = batch->first; i < batch->first + batch->size; i++)
-            progress->exponents[i] = (int8_t)(progress->exponents[i] - wanted[i]);
-    }
+    csidh_attempt attempt = csidh_round_begin(ctx, progress);
+    csidh_round_run(ctx, curve, &attempt.route, sides);
+    csidh_round_end(ctx, progress, &attempt);
     workspace_release(ctx, mark);
 }

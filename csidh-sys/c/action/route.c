@@ -2,7 +2,7 @@
 #include "action/route.h"
 
 csidh_route csidh_route_new(csidh_context *ctx) {
-    csidh_route route = {.sides = 2};
+    csidh_route route = {.sides = 2, .has_cofactor = true};
     route.steps = WORKSPACE_ARRAY(ctx, csidh_step, ctx->plan->prime_count);
     route.spares = WORKSPACE_ARRAY(ctx, csidh_step, ctx->plan->prime_count);
     return route;
@@ -47,18 +47,23 @@ void csidh_route_add(csidh_context *ctx, csidh_route *route, const csidh_batch *
     workspace_release(ctx, mark);
 }
 
-/* Whether any step's slot holds the prime, and if so the sides that must keep it. */
-static bool find_keepers(const csidh_route *route, uint32_t prime, mask keep[2]) {
-    bool covered = false;
-    keep[0] = keep[1] = 0;
-    for (const csidh_step *step = route->steps; step < route->steps + route->step_count; step++) {
-        if (prime < step->slot->first || prime >= step->slot->first + step->slot->count) continue;
-        mask used = step->real & step->lucky & mask_equal(step->index, prime - step->slot->first);
-        keep[0] |= used & ~step->negative;
-        keep[1] |= used & step->negative;
-        covered = true;
-    }
-    return covered;
+static bool holds(const csidh_slot *slot, uint32_t prime) {
+    return prime >= slot->first && prime < slot->first + slot->count;
+}
+
+static bool is_idle(const csidh_route *route, uint32_t prime) {
+    for (size_t i = 0; i < route->step_count; i++)
+        if (holds(route->steps[i].slot, prime)) return false;
+    return true;
+}
+
+void csidh_route_clear_idle(csidh_context *ctx, const csidh_route *route, const fe *curve,
+                            fe *points) {
+    if (route->has_cofactor) csidh_points_remove_cofactor(ctx, curve, points, route->sides);
+    for (uint32_t prime = 0; prime < ctx->plan->prime_count; prime++)
+        if (is_idle(route, prime))
+            csidh_points_remove_primes(ctx, curve, points, route->sides, &ctx->plan->primes[prime],
+                                       1);
 }
 
 /* Removes each spare prime from both sides, and each step's prime from the other side. */
@@ -75,22 +80,30 @@ static void clear_without_dummies(csidh_context *ctx, const csidh_route *route, 
     }
 }
 
-void csidh_route_clear(csidh_context *ctx, const csidh_route *route, const fe *curve, fe *points) {
-    const csidh_plan *plan = ctx->plan;
+/* Removes every prime of the slots, and takes that back where a step needs it. */
+static void clear_with_dummies(csidh_context *ctx, const csidh_route *route, const fe *curve,
+                               fe *points) {
     csidh_mark mark = workspace_mark(ctx);
     fe *before = point_new(ctx, route->sides);
-    csidh_points_remove_cofactor(ctx, curve, points, route->sides);
-    for (uint32_t prime = 0; prime < plan->prime_count; prime++) {
-        mask keep[2];
-        bool covered = find_keepers(route, prime, keep);
-        if (covered && plan->dummy_free) continue;
-        fp_copy(ctx, before, points, 2 * route->sides);
-        csidh_points_remove_primes(ctx, curve, points, route->sides, &plan->primes[prime], 1);
+    for (uint32_t prime = 0; prime < ctx->plan->prime_count; prime++) {
+        if (is_idle(route, prime)) continue;
+        mask keep[2] = {0, 0};
+        for (const csidh_step *step = route->steps; step < route->steps + route->step_count; step++)
+            if (holds(step->slot, prime)) step_keeps(step, prime - step->slot->first, keep);
         if (route->sides == 1) keep[0] |= keep[1];
-        for (size_t side = 0; covered && side < route->sides; side++)
+        fp_copy(ctx, before, points, 2 * route->sides);
+        csidh_points_remove_primes(ctx, curve, points, route->sides, &ctx->plan->primes[prime], 1);
+        for (size_t side = 0; side < 2 && side < route->sides; side++)
             csidh_fp_copy_if(ctx, point_at(ctx, points, side), point_at(ctx, before, side), 2,
                              keep[side]);
     }
-    if (plan->dummy_free) clear_without_dummies(ctx, route, curve, points);
     workspace_release(ctx, mark);
+}
+
+void csidh_route_clear(csidh_context *ctx, const csidh_route *route, const fe *curve, fe *points) {
+    csidh_route_clear_idle(ctx, route, curve, points);
+    if (ctx->plan->dummy_free)
+        clear_without_dummies(ctx, route, curve, points);
+    else
+        clear_with_dummies(ctx, route, curve, points);
 }

@@ -23,7 +23,20 @@ typedef struct {
     size_t step_count, spare_count;
     size_t sides;
     bool may_fail;
+    bool has_cofactor; /* false if it is already removed from the points */
 } csidh_route;
+
+/* Adds to `keep` the side, if any, on which the step needs its slot's prime `index`. */
+static inline void step_keeps(const csidh_step *step, uint32_t index, mask keep[2]) {
+    mask used = step->real & step->lucky & mask_equal(step->index, index);
+    keep[0] |= used & ~step->negative;
+    keep[1] |= used & step->negative;
+}
+
+/* The index of a slot's prime number `rank`, when its prime `gap` is not counted. */
+static inline uint32_t index_without(uint32_t rank, uint32_t gap) {
+    return rank + (uint32_t)(~mask_less(rank, gap) & 1);
+}
 
 /* With room for every batch of the plan. */
 csidh_route csidh_route_new(csidh_context *ctx);
@@ -36,7 +49,15 @@ void csidh_route_add(csidh_context *ctx, csidh_route *route, const csidh_batch *
 /* Takes any points of the curve and twist to those that the walk needs. */
 void csidh_route_clear(csidh_context *ctx, const csidh_route *route, const fe *curve, fe *points);
 
-/* Takes the steps, in the order of `splits` from csidh_strategy_optimise. */
+/* The first part of that: removes the cofactor, and the primes that are in no step's slot. */
+void csidh_route_clear_idle(csidh_context *ctx, const csidh_route *route, const fe *curve,
+                            fe *points);
+
+/* Takes one step if it can, and pushes `count` points through it. */
+void csidh_route_take(csidh_context *ctx, const csidh_route *route, fe *curve, fe *points,
+                      size_t count, const fe *kernel, csidh_step *step);
+
+/* Takes the steps, in the order of `splits` from csidh_strategy_optimise. NULL has them found. */
 void csidh_route_walk(csidh_context *ctx, const csidh_route *route, fe *curve, const fe *points,
                       const uint16_t *splits);
 

@@ -5,15 +5,14 @@
  * SIMBA deals the primes into prides, which take their rounds in turn and are merged at the end. */
 #include "action/action.h"
 
-csidh_status csidh_act_simba(csidh_context *ctx, fe *curve, const int8_t *exponents) {
+csidh_status csidh_act_simba(csidh_context *ctx, fe *curve, csidh_progress *progress) {
     const csidh_plan *plan = ctx->plan;
     size_t sides = plan->key_space == CSIDH_KEYS_NONNEGATIVE ? 1 : 2, prides = plan->prides;
-    csidh_progress progress = csidh_progress_start(ctx, exponents);
-    while (csidh_progress_continues(ctx, &progress)) {
-        bool merged = progress.rounds >= prides * plan->pride_rounds;
+    while (csidh_progress_continues(ctx, progress)) {
+        bool merged = progress->rounds >= prides * plan->pride_rounds;
         for (size_t b = 0; b < plan->batch_count; b++)
-            progress.invited[b] = merged || b % prides == progress.rounds % prides;
-        csidh_round(ctx, curve, &progress, sides);
+            progress->invited[b] = merged || b % prides == progress->rounds % prides;
+        csidh_round(ctx, curve, progress, sides);
     }
-    return csidh_progress_status(ctx, &progress);
+    return csidh_progress_status(ctx, progress);
 }

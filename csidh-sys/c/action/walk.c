@@ -38,26 +38,38 @@ static node split_node(csidh_context *ctx, const csidh_route *route, const fe *c
     return child;
 }
 
-static void take_step(csidh_context *ctx, const csidh_route *route, fe *curve, fe *stack,
-                      size_t waiting, csidh_step *step) {
-    const fe *kernel = point_at(ctx, stack, waiting);
+void csidh_route_take(csidh_context *ctx, const csidh_route *route, fe *curve, fe *points,
+                      size_t count, const fe *kernel, csidh_step *step) {
     step->done = !route->may_fail ||
                  declassify(step->lucky & (~point_is_infinity(ctx, kernel) | ~step->real),
                             "a step fails at the rate of its slot's smallest prime, for any key");
     if (step->done) {
-        csidh_isogeny(ctx, curve, stack, waiting, kernel, step->slot, step->index, step->real);
+        csidh_isogeny(ctx, curve, points, count, kernel, step->slot, step->index, step->real);
         return;
     }
     ctx->counters->failures++;
     /* Clearing removes an unlucky step's prime in advance, unless that would be a dummy operation.
      */
     if (ctx->plan->dummy_free && step->slot->count > 1)
-        csidh_points_remove_secret(ctx, curve, stack, waiting, step->slot, step->index);
+        csidh_points_remove_secret(ctx, curve, points, count, step->slot, step->index);
+}
+
+static const uint16_t *find_strategy(csidh_context *ctx, const csidh_route *route) {
+    size_t count = route->step_count;
+    uint16_t *splits = WORKSPACE_ARRAY(ctx, uint16_t, count);
+    csidh_mark mark = workspace_mark(ctx);
+    const csidh_slot **slots = WORKSPACE_ARRAY(ctx, const csidh_slot *, count);
+    for (size_t i = 0; i < count; i++) slots[i] = route->steps[i].slot;
+    csidh_strategy_optimise(splits, slots, count, route->sides,
+                            WORKSPACE_ARRAY(ctx, uint64_t, count * count));
+    workspace_release(ctx, mark);
+    return splits;
 }
 
 void csidh_route_walk(csidh_context *ctx, const csidh_route *route, fe *curve, const fe *points,
                       const uint16_t *splits) {
     csidh_mark mark = workspace_mark(ctx);
+    if (!splits) splits = find_strategy(ctx, route);
     fe *stack = point_new(ctx, 2 * route->step_count);
     node *nodes = WORKSPACE_ARRAY(ctx, node, route->step_count);
     size_t depth = 1;
@@ -67,7 +79,9 @@ void csidh_route_walk(csidh_context *ctx, const csidh_route *route, fe *curve, c
     for (size_t at = 0; at < route->step_count; at++) {
         for (; nodes[depth - 1].end - at > 1; depth++)
             nodes[depth] = split_node(ctx, route, curve, stack, &nodes[depth - 1], at, *splits++);
-        take_step(ctx, route, curve, stack, nodes[--depth].first_point, &route->steps[at]);
+        size_t waiting = nodes[--depth].first_point;
+        csidh_route_take(ctx, route, curve, stack, waiting, point_at(ctx, stack, waiting),
+                         &route->steps[at]);
     }
     ctx->counters->rounds++;
     workspace_release(ctx, mark);

@@ -48,6 +48,7 @@ csidh_context *csidh_enter(csidh_call *call) {
     ctx->top = ctx->high_water = call->workspace;
     ctx->end = ctx->top + csidh_workspace_bytes(call->plan);
     workspace_take(ctx, sizeof *ctx);
+    ASAN_POISON_MEMORY_REGION(ctx->top, (size_t)(ctx->end - ctx->top));
     ctx->kernel_scratch = workspace_take(ctx, CSIDH_KERNEL_SCRATCH);
     return ctx;
 }
@@ -65,6 +66,7 @@ static __attribute__((noinline)) void wipe_stack(void) {
 
 csidh_status csidh_leave(csidh_context *ctx, csidh_status status) {
     if (ctx->randomness_failed) status = CSIDH_NO_RANDOMNESS;
+    ASAN_UNPOISON_MEMORY_REGION(ctx, (size_t)(ctx->end - (uint8_t *)ctx));
     wipe(ctx, (size_t)(ctx->high_water - (uint8_t *)ctx));
     wipe_stack();
     return status;

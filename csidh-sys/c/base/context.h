@@ -42,17 +42,31 @@ typedef struct {
 csidh_context *csidh_enter(csidh_call *call);
 csidh_status csidh_leave(csidh_context *ctx, csidh_status status);
 
+/* AddressSanitizer sees the workspace as one block, unless it is told of the parts. */
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+enum { WORKSPACE_GAP = 1 };
+#else
+#define ASAN_POISON_MEMORY_REGION(start, bytes) ((void)0)
+#define ASAN_UNPOISON_MEMORY_REGION(start, bytes) ((void)0)
+enum { WORKSPACE_GAP = 0 };
+#endif
+
 /* The workspace is a stack: note its top, allocate, and release back to the note. */
 typedef uint8_t *csidh_mark;
 static inline csidh_mark workspace_mark(const csidh_context *ctx) { return ctx->top; }
-static inline void workspace_release(csidh_context *ctx, csidh_mark mark) { ctx->top = mark; }
+static inline void workspace_release(csidh_context *ctx, csidh_mark mark) {
+    ASAN_POISON_MEMORY_REGION(mark, (size_t)(ctx->top - mark));
+    ctx->top = mark;
+}
 
 static inline void *workspace_take(csidh_context *ctx, size_t bytes) {
     uint8_t *start = ctx->top;
-    bytes = (bytes + CSIDH_ALIGNMENT - 1) & ~(size_t)(CSIDH_ALIGNMENT - 1);
+    size_t taken = (bytes + WORKSPACE_GAP + CSIDH_ALIGNMENT - 1) & ~(size_t)(CSIDH_ALIGNMENT - 1);
     /* Only a mistake in csidh_workspace_bytes leads here; no input does. */
-    if (bytes > (size_t)(ctx->end - start)) __builtin_trap();
-    ctx->top += bytes;
+    if (taken > (size_t)(ctx->end - start)) __builtin_trap();
+    ASAN_UNPOISON_MEMORY_REGION(start, bytes);
+    ctx->top += taken;
     if (ctx->top > ctx->high_water) ctx->high_water = ctx->top;
     return start;
 }

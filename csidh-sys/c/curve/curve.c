@@ -26,6 +26,11 @@ void csidh_curve_coefficient(csidh_context *ctx, fe *r, const fe *curve) {
     workspace_release(ctx, mark);
 }
 
+void csidh_point_import(csidh_context *ctx, fe *point, const uint64_t *x) {
+    csidh_fp_import(ctx, point, x);
+    fp_copy(ctx, point_z(ctx, point), ctx->one, 1);
+}
+
 void csidh_point_from_small(csidh_context *ctx, fe *point, uint64_t x) {
     csidh_fp_import_small(ctx, point, x);
     fp_copy(ctx, point_z(ctx, point), ctx->one, 1);

@@ -29,6 +29,7 @@ static inline void pair_swap_if(const csidh_context *ctx, fe *pair, mask swap) {
 fe *csidh_curve_import(csidh_context *ctx, const uint64_t *a);
 /* Sets r to the coefficient A. */
 void csidh_curve_coefficient(csidh_context *ctx, fe *r, const fe *curve);
+void csidh_point_import(csidh_context *ctx, fe *point, const uint64_t *x);
 void csidh_point_from_small(csidh_context *ctx, fe *point, uint64_t x);
 /* 1 for a point of the curve, -1 for one of the twist, 0 for order two. */
 int64_t csidh_point_side(csidh_context *ctx, const fe *curve, const fe *point);

@@ -88,7 +88,7 @@ static void spread(double lanes[4], int64_t digit) {
 static void find_inverse(csidh_field *field, const fe *p) {
     int128 columns[BLOCK] = {1}, carry = 0;
     for (size_t i = 0; i < BLOCK; i++) {
-        int128 quotient = (uint64_t)(columns[i] + carry) * field->minus_inverse;
+        int128 quotient = (int128)(uint64_t)((uint64_t)(columns[i] + carry) * field->minus_inverse);
         int64_t digit = take_digit(&quotient);
         spread(field->inverse_lanes[i], digit);
         for (size_t j = i; j < BLOCK; j++) columns[j] += (int128)digit * digit_at(p, j - i);

@@ -85,30 +85,33 @@ KERNEL void finish_column(columns *t, columns *carries, const chain *c, int colu
     __asm__ volatile("" : : : "memory");
 }
 
-/* t[0 .. 22) += the region of a * b.
- *
- * One column is a serial chain of roundings, so CHAINS of them advance together, row by row.
+/* One column is a serial chain of roundings, so CHAINS of them advance together, row by row.
  * Columns c and c + 11 have 11 terms between them and share a chain. */
-KERNEL void add_region(columns *restrict t, const digit *a, const digit *b, region r) {
+KERNEL void add_columns(columns *restrict t, const digit *a, const digit *b, region r, int group) {
+    int width = group + CHAINS < BLOCK ? CHAINS : BLOCK - group;
     columns carries[2 * BLOCK];
-    UNROLLED for (int group = 0; group < BLOCK; group += CHAINS) {
-        int width = group + CHAINS < BLOCK ? CHAINS : BLOCK - group;
-        chain chains[CHAINS];
-        UNROLLED for (int i = 0; i < BLOCK; i++) {
-            reals row = a[i].value;
-            UNROLLED for (int n = 0; n < CHAINS; n++) {
-                int column = group + n < i ? group + n + BLOCK : group + n;
-                int j = column - i;
-                if (n >= width || !has_term(r, i, j)) continue;
-                extend_column(&chains[n], i == first_row(column), row,
-                              &b[r.square && i == j ? BLOCK + j : j].value);
-                if (i == last_row(r, column))
-                    finish_column(t, carries, &chains[n], column,
-                                  n > 0 && has_column(r, column - 1),
-                                  n + 1 < width && has_column(r, column + 1));
-            }
+    chain chains[CHAINS];
+    UNROLLED for (int i = 0; i < BLOCK; i++) {
+        reals row = a[i].value;
+        UNROLLED for (int n = 0; n < CHAINS; n++) {
+            int column = group + n < i ? group + n + BLOCK : group + n;
+            int j = column - i;
+            if (n >= width || !has_term(r, i, j)) continue;
+            extend_column(&chains[n], i == first_row(column), row,
+                          &b[r.square && i == j ? BLOCK + j : j].value);
+            if (i == last_row(r, column))
+                finish_column(t, carries, &chains[n], column, n > 0 && has_column(r, column - 1),
+                              n + 1 < width && has_column(r, column + 1));
         }
     }
+}
+
+/* t[0 .. 22) += the region of a * b. As a loop this would be too long for clang to unroll. */
+KERNEL void add_region(columns *restrict t, const digit *a, const digit *b, region r) {
+    _Static_assert(BLOCK <= 3 * CHAINS, "three groups cover a block");
+    add_columns(t, a, b, r, 0);
+    add_columns(t, a, b, r, CHAINS);
+    add_columns(t, a, b, r, 2 * CHAINS);
 }
 
 ROUTINE void add_product(columns *restrict t, const digit *a, const digit *b) {

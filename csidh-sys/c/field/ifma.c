@@ -26,9 +26,11 @@ IFMA_TARGET static void sub(const csidh_field *field, fe *r, const fe *a, const 
 
 IFMA_TARGET static void exchange_if(const csidh_field *field, fe *a, const fe *b, fe *b_out,
                                     const mask *exchange) {
+    words8 chosen; /* in assembly, to keep it out of the general registers */
+    __asm__("vpbroadcastq %1, %0" : "=v"(chosen) : "m"(*exchange));
     for (size_t i = 0, n = field->words / IFMA_LANES; i < n; i++) {
         words8 x = ((const words8 *)a)[i], y = ((const words8 *)b)[i];
-        words8 change = (x ^ y) & *exchange;
+        words8 change = (x ^ y) & chosen;
         ((words8 *)a)[i] = x ^ change;
         if (b_out) ((words8 *)b_out)[i] = y ^ change;
     }

@@ -22,22 +22,28 @@ KERNEL vector carry_once(vector v, vector *below) {
     return carried;
 }
 
-/* After a round, a carry is 0 or 1. The lanes that make one and those that pass one on are the bits
- * of an addition. It is assembly so that they stay in mask registers. */
-KERNEL vector ripple(vector v, __mmask16 *carry) {
-    __mmask16 makes, passes, full;
-    __asm__("vpcmpnleuq %[limit], %[v], %[makes]\n\t"
-            "vpcmpequq %[limit], %[v], %[passes]\n\t"
-            "kaddw %[makes], %[makes], %[full]\n\t"
-            "kaddw %[passes], %[full], %[full]\n\t"
-            "kaddw %[carry], %[full], %[full]\n\t"
-            "kshiftrw $8, %[full], %[carry]\n\t"
-            "kxorw %[passes], %[full], %[full]\n\t"
-            "vpaddq %[one], %[v], %[v]%{%[full]%}"
-            : [v] "+v"(v), [carry] "+Yk"(*carry), [makes] "=&Yk"(makes), [passes] "=&Yk"(passes),
-              [full] "=&Yk"(full)
-            : [limit] "v"(all(IFMA_MASK)), [one] "v"(all(1)));
-    return v;
+/* Finishes the carries of n > 0 vectors in their low 52 bits. After a round, a carry is 0 or 1, and
+ * the lanes that make one (k1) and that pass one on (k2) are the bits of an addition. It is
+ * assembly because compilers take masks through the general registers. */
+KERNEL void ripple(vector *digits, size_t n) {
+    vector *end = digits + n, v;
+    __asm__ volatile("kxorw %%k3, %%k3, %%k3\n"
+                     "1: vmovdqa64 (%[at]), %[v]\n"
+                     "vpcmpnleuq %[limit], %[v], %%k1\n"
+                     "vpcmpequq %[limit], %[v], %%k2\n"
+                     "kaddw %%k1, %%k1, %%k1\n"
+                     "kaddw %%k2, %%k1, %%k1\n"
+                     "kaddw %%k3, %%k1, %%k1\n"
+                     "kshiftrw $8, %%k1, %%k3\n"
+                     "kxorw %%k2, %%k1, %%k1\n"
+                     "vpaddq %[one], %[v], %[v]%{%%k1%}\n"
+                     "vmovdqa64 %[v], (%[at])\n"
+                     "add $64, %[at]\n"
+                     "cmp %[end], %[at]\n"
+                     "jb 1b"
+                     : [at] "+&r"(digits), [v] "=&v"(v)
+                     : [end] "r"(end), [limit] "v"(all(IFMA_MASK)), [one] "v"(all(1))
+                     : "k1", "k2", "k3", "cc", "memory");
 }
 
 KERNEL void check_below(vector v, uint64_t bound) {
@@ -47,23 +53,21 @@ KERNEL void check_below(vector v, uint64_t bound) {
 /* The digits of a - less + 64 B p, in the low 52 bits of each lane. */
 KERNEL void enter(const csidh_field *field, vector *digits, const fe *a, const fe *less, size_t n) {
     vector below = none();
-    __mmask16 carry = 0;
     UNROLLED for (size_t i = 0; i < n; i++) {
         vector v = ((const vector *)a)[i];
         if (less) v = _mm512_sub_epi64(v, ((const vector *)less)[i]);
         check_below((vector)_mm512_abs_epi64(v), ((uint64_t)1 << 59) - 128);
-        digits[i] =
-            ripple(carry_once(plus(v, ((const vector *)field->ifma.bias)[i]), &below), &carry);
+        digits[i] = carry_once(plus(v, ((const vector *)field->ifma.bias)[i]), &below);
     }
+    ripple(digits, n);
 }
 
 /* Makes digits of the first n vectors of columns, and moves what is left over into the next. */
 KERNEL void carry_out(vector *columns, size_t n) {
-    vector below = none(), last = none();
-    __mmask16 carry = 0;
-    UNROLLED for (size_t i = 0; i < n; i++) columns[i] = last =
-        ripple(carry_once(columns[i], &below), &carry);
-    columns[n] = plus(columns[n], lane_up(none(), plus(below, excess(last))));
+    vector below = none();
+    UNROLLED for (size_t i = 0; i < n; i++) columns[i] = carry_once(columns[i], &below);
+    ripple(columns, n);
+    columns[n] = plus(columns[n], lane_up(none(), plus(below, excess(columns[n - 1]))));
 }
 
 /* The next tile of `left` vectors. Two of like size beat a full one and a thin one. */

@@ -84,8 +84,7 @@ csidh_multiples csidh_kernel_multiples(csidh_context *ctx, const fe *curve, cons
     multiples.leftovers = point_new(ctx, chunk_count(layout) * layout->chunk);
 
     csidh_mark mark = workspace_mark(ctx);
-    const fe *unit = kernel, *table = NULL; /* the leftovers are the multiples of `unit` */
-    size_t spacing = 1;
+    const fe *unit = kernel; /* the leftovers are its multiples */
     if (b > 0) {
         size_t evens = layout->fixed_rows ? 0 : 2 * leftovers;
         const fe *small = ascending(ctx, curve, kernel, 2 * b, evens > b ? evens : b);
@@ -93,12 +92,14 @@ csidh_multiples csidh_kernel_multiples(csidh_context *ctx, const fe *curve, cons
         all_to_edwards(ctx, multiples.babies, small, b, 2);
         all_to_edwards(ctx, multiples.giants, giants, layout->rows, 1);
         unit = multiple(ctx, small, 2);
-        if (!layout->fixed_rows) table = unit, spacing = 2;
     }
-    if (!table)
-        table = layout->descending ? descending(ctx, curve, unit, leftovers)
-                                   : ascending(ctx, curve, unit, leftovers, leftovers);
-    all_to_edwards(ctx, multiples.leftovers, table, leftovers, spacing);
+    if (b > 0 && !layout->fixed_rows) {
+        all_to_edwards(ctx, multiples.leftovers, unit, leftovers, 2);
+    } else {
+        const fe *table = layout->descending ? descending(ctx, curve, unit, leftovers)
+                                             : ascending(ctx, curve, unit, leftovers, leftovers);
+        all_to_edwards(ctx, multiples.leftovers, table, leftovers, 1);
+    }
     workspace_release(ctx, mark);
     return multiples;
 }

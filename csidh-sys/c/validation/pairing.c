@@ -116,19 +116,32 @@ static fe *trace_of_easy_power(csidh_context *ctx, fe *z) {
     return trace;
 }
 
+/* Multiplies the first `count` of the two points by p + 1 over L 2^twos. */
+static void clear_cofactor(csidh_context *ctx, const fe *curve, const fe *a24, fe *points,
+                           size_t count, const uint16_t x[2], size_t twos) {
+    const csidh_plan *plan = ctx->plan;
+    const uint64_t *odd = csidh_product_of_primes(ctx, plan->cofactors, plan->cofactor_count);
+    for (size_t side = 0; side < count && side < 2; side++) {
+        csidh_point_from_small(ctx, point_at(ctx, points, side), x[side]);
+        csidh_ladder_multiply_var(ctx, a24, point_at(ctx, points, side), odd);
+    }
+    csidh_points_double(ctx, curve, points, count, plan->two_adicity - twos);
+}
+
 static csidh_torsion pair_torsion(csidh_context *ctx, const fe *curve, const uint16_t x[2],
-                                  size_t *lacking) {
+                                  size_t twos, fe *cleared) {
     const csidh_plan *plan = ctx->plan;
     const fe *a24 = csidh_curve_a24(ctx, curve);
-    fe *p = point_new(ctx, 1), *xq = fp_new(ctx, 1);
+    fe *p = point_new(ctx, 2), *xq = fp_new(ctx, 1);
     csidh_fp_import_small(ctx, xq, x[1]);
-    csidh_point_from_small(ctx, p, x[0]);
-    csidh_ladder_multiply_var(ctx, a24, p,
-                              csidh_product_of_primes(ctx, plan->cofactors, plan->cofactor_count));
-    csidh_points_double(ctx, curve, p, 1, plan->two_adicity);
-    *lacking = 0;
-    if (point_is_infinity(ctx, p)) return CSIDH_TORSION_LACKING;
-    if (csidh_fp_is_zero(ctx, p)) return CSIDH_TORSION_FOREIGN;
+    clear_cofactor(ctx, curve, a24, p, cleared ? 2 : 1, x, twos);
+    if (cleared) {
+        fp_copy(ctx, cleared, p, 4);
+        csidh_points_double(ctx, curve, cleared, 2, twos);
+    }
+    csidh_torsion found = {0};
+    if (point_is_infinity(ctx, p)) return found;
+    if (csidh_fp_is_zero(ctx, p)) return (csidh_torsion){.foreign = twos == 0};
     csidh_point_make_affine(ctx, p);
 
     translate s = {.xq = xq, .inverse_difference = inverse_of_difference(ctx, curve, p, xq)};
@@ -142,16 +155,18 @@ static csidh_torsion pair_torsion(csidh_context *ctx, const fe *curve, const uin
     const uint64_t *order = csidh_product_of_primes(ctx, plan->primes, plan->prime_count);
     for (size_t bit = limbs_bits_var(order, ctx->field->limbs); bit-- > 0;)
         ladder_step(ctx, &ladder, &s, limbs_window(order, ctx->field->limbs, bit, 1));
-    if (!point_is_infinity(ctx, ladder.low)) return CSIDH_TORSION_FOREIGN;
-
-    *lacking = csidh_lacking_in_order_var(ctx, trace_of_easy_power(ctx, s.z));
-    return *lacking == plan->prime_count ? CSIDH_TORSION_FULL : CSIDH_TORSION_LACKING;
+    for (; found.twos < twos && !point_is_infinity(ctx, ladder.low); found.twos++)
+        ladder_step(ctx, &ladder, &s, false);
+    found.foreign = !point_is_infinity(ctx, ladder.low);
+    if (!found.foreign)
+        found.lacking = csidh_lacking_in_order_var(ctx, trace_of_easy_power(ctx, s.z));
+    return found;
 }
 
 csidh_torsion csidh_pair_torsion_var(csidh_context *ctx, const fe *curve, const uint16_t x[2],
-                                     size_t *lacking) {
+                                     size_t twos, fe *cleared) {
     csidh_mark mark = workspace_mark(ctx);
-    csidh_torsion torsion = pair_torsion(ctx, curve, x, lacking);
+    csidh_torsion torsion = pair_torsion(ctx, curve, x, twos, cleared);
     workspace_release(ctx, mark);
     return torsion;
 }

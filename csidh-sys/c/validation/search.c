@@ -81,12 +81,11 @@ static csidh_status find_points(csidh_context *ctx, csidh_public *key) {
     for (;;) {
         while (!s.sieved[0] || !s.sieved[1])
             if (!sieve_two(ctx, &s)) return CSIDH_NO_POINTS;
-        size_t lacking;
         for (size_t side = 0; side < 2; side++) key->x[side] = (uint16_t)s.x[side];
-        csidh_torsion torsion = csidh_pair_torsion_var(ctx, s.curve, key->x, &lacking);
-        if (torsion != CSIDH_TORSION_LACKING)
-            return torsion == CSIDH_TORSION_FULL ? CSIDH_OK : CSIDH_ORDINARY;
-        drop_the_lacking(ctx, &s, lacking);
+        csidh_torsion torsion = csidh_pair_torsion_var(ctx, s.curve, key->x, 0, NULL);
+        if (torsion.foreign) return CSIDH_ORDINARY;
+        if (torsion.lacking == ctx->plan->prime_count) return CSIDH_OK;
+        drop_the_lacking(ctx, &s, torsion.lacking);
     }
 }
 

@@ -14,7 +14,7 @@ typedef struct {
 } order_proof;
 
 static bool is_decisive(const csidh_context *ctx, const order_proof *proof) {
-    return order_is_decisive(ctx->field, limbs_bits_var(proof->order, ctx->field->limbs));
+    return limbs_bits_var(proof->order, ctx->field->limbs) >= decisive_bits(ctx->field);
 }
 
 static void multiply_by_primes(csidh_context *ctx, const order_proof *proof, fe *point,
@@ -79,8 +79,7 @@ static bool prove_by_order(csidh_context *ctx, order_proof *proof, fe *point) {
 static bool test_random_point(csidh_context *ctx, order_proof *proof, fe *point) {
     csidh_random_below(ctx, proof->order, ctx->field->p, ctx->field->limbs);
     csidh_mark_public(proof->order, ctx->field->limbs * sizeof *proof->order);
-    csidh_fp_import(ctx, point, proof->order);
-    fp_copy(ctx, point_z(ctx, point), ctx->one, 1);
+    csidh_point_import(ctx, point, proof->order);
     return is_killed(ctx, proof, point) && !ctx->randomness_failed;
 }
 
@@ -89,7 +88,7 @@ bool csidh_is_supersingular_var(csidh_context *ctx, const fe *curve, bool prove)
     order_proof proof = {curve, csidh_curve_a24(ctx, curve), NULL};
     proof.order = WORKSPACE_ARRAY(ctx, uint64_t, ctx->field->limbs);
     fe *point = point_new(ctx, 1);
-    bool proof_is_cheap = order_is_decisive(ctx->field, ctx->plan->two_adicity);
+    bool proof_is_cheap = ctx->plan->two_adicity >= decisive_bits(ctx->field);
     bool verdict = prove || proof_is_cheap || ctx->field->bits < RANDOM_TEST_BITS
                        ? prove_by_order(ctx, &proof, point)
                        : test_random_point(ctx, &proof, point);

@@ -6,13 +6,13 @@ use num_bigint::BigUint;
 use super::{Algorithm, Batch, Description, KeySpace, Prime};
 use crate::{Error, Result};
 
-/// The lanes need 14 spare bits in 20 blocks of 517, and the limbs one spare bit.
-const MAX_PRIME_BITS: u64 = 64 * CSIDH_MAX_LIMBS as u64 - 1;
-const MAX_ELL: u32 = 8191;
+/// The limbs need one spare bit. The vector back ends' arrays have room for their own.
+pub(crate) const MAX_PRIME_BITS: u64 = 64 * CSIDH_MAX_LIMBS as u64 - 1;
+pub(crate) const MAX_ELL: u32 = 8191;
 /// Exponents are signed bytes.
-const MAX_BOUND: usize = 127;
+pub(crate) const MAX_BOUND: usize = 127;
 /// Keeps planning quick: a batch has up to this many slots of this many primes.
-const MAX_BATCH_SIZE: usize = 256;
+pub(crate) const MAX_BATCH_SIZE: usize = 256;
 const MAX_NAME_BYTES: usize = 64;
 
 fn require(condition: bool, cause: impl FnOnce() -> String) -> Result<()> {
@@ -21,11 +21,15 @@ fn require(condition: bool, cause: impl FnOnce() -> String) -> Result<()> {
         .ok_or_else(|| Error::Parameters(cause()))
 }
 
-fn is_small_odd_prime(n: u32) -> bool {
+pub(crate) fn is_small_odd_prime(n: u32) -> bool {
     n > 2 && n <= MAX_ELL && (2..=n.isqrt()).all(|divisor| !n.is_multiple_of(divisor))
 }
 
 impl Prime {
+    pub fn value(&self) -> BigUint {
+        ((self.ells.iter().product::<BigUint>() * self.odd_cofactor) << self.two_adicity) - 1u8
+    }
+
     /// The prime factors of the odd cofactor, with repeats, unless one is over the limit.
     pub fn cofactor_primes(&self) -> Option<Vec<u32>> {
         let (mut rest, mut factors) = (self.odd_cofactor, Vec::new());
@@ -58,14 +62,13 @@ pub(super) fn prime_shape(prime: &Prime) -> Result<BigUint> {
     require(prime.cofactor_primes().is_some(), || {
         format!("odd_cofactor must be a product of odd primes of at most {MAX_ELL}")
     })?;
-    let order = prime.ells.iter().product::<BigUint>() << prime.two_adicity;
-    let p = &order * prime.odd_cofactor - 1u8;
+    let p = prime.value();
     require(p.bits() <= MAX_PRIME_BITS, too_large)?;
     Ok(p)
 }
 
 /// Miller and Rabin's test. The bases decide it up to 81 bits.
-pub(super) fn is_prime(p: &BigUint) -> Result<()> {
+pub(crate) fn is_probable_prime(p: &BigUint) -> bool {
     const BASES: [u8; 13] = [2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37, 41];
     let (one, minus_one) = (BigUint::from(1u8), p - 1u8);
     let bases = BASES
@@ -74,7 +77,7 @@ pub(super) fn is_prime(p: &BigUint) -> Result<()> {
     // p = 3 mod 4, so there are no squarings to follow the power.
     let mut powers = bases.map(|&base| BigUint::from(base).modpow(&(p >> 1), p));
     let passes = |power: BigUint| power == one || power == minus_one || power == BigUint::ZERO;
-    require(powers.all(passes), || "p is composite".into())
+    powers.all(passes)
 }
 
 pub(super) fn batches(description: &Description, prime: &Prime) -> Result<Vec<Batch>> {
@@ -135,14 +138,7 @@ pub(super) fn batches(description: &Description, prime: &Prime) -> Result<Vec<Ba
     )))
 }
 
-pub(super) fn algorithm(description: &Description, batches: &[Batch]) -> Result<()> {
-    use KeySpace::{AtMost, Exactly, Nonnegative, Norm, Parity};
-    let Description {
-        name,
-        algorithm,
-        key_space,
-        ..
-    } = description;
+pub(crate) fn check_name(name: &str) -> Result<()> {
     let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte);
     require(
         (1..=MAX_NAME_BYTES).contains(&name.len()) && name.bytes().all(is_plain),
@@ -151,19 +147,30 @@ pub(super) fn algorithm(description: &Description, batches: &[Batch]) -> Result<
                 "name must be 1 to {MAX_NAME_BYTES} letters, digits, dots, dashes or underscores"
             )
         },
-    )?;
+    )
+}
 
+pub(super) fn algorithm(description: &Description, batches: &[Batch]) -> Result<()> {
+    use KeySpace::{AtMost, Exactly, Nonnegative, Norm, Parity};
+    let Description {
+        name,
+        algorithm,
+        key_space,
+        ..
+    } = description;
+    check_name(name)?;
     let allowed: &[KeySpace] = match algorithm {
         Algorithm::Original => &[Norm, Nonnegative],
         Algorithm::Simba => &[Norm, Nonnegative, Parity],
         Algorithm::Ctidh => &[Norm, Parity],
+        Algorithm::Streamlined => &[Norm],
         Algorithm::Deterministic => &[AtMost, Exactly],
     };
     require(allowed.contains(key_space), || {
         let names = Vec::from_iter(allowed.iter().map(|space| space.name()));
         format!("this algorithm's key_space must be {}", names.join(" or "))
     })?;
-    let has_batches = matches!(algorithm, Algorithm::Ctidh | Algorithm::Deterministic);
+    let has_batches = !matches!(algorithm, Algorithm::Original | Algorithm::Simba);
     require(
         has_batches || batches.iter().all(|batch| batch.primes.len() == 1),
         || "this algorithm has a bound for each prime, so leave out sizes".into(),

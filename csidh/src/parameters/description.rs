@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{KeySpace, Parameters};
 use crate::{Error, Result};
 
-const FORMAT: u32 = 1;
+pub(crate) const FORMAT: u32 = 1;
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
@@ -37,6 +37,7 @@ pub(crate) enum Algorithm {
     Original,
     Simba,
     Ctidh,
+    Streamlined,
     Deterministic,
 }
 

@@ -27,7 +27,7 @@ fn binomial(n: usize, k: usize) -> BigUint {
     })
 }
 
-pub(crate) fn log2(value: &BigUint) -> f64 {
+fn log2(value: &BigUint) -> f64 {
     let dropped = value.bits().saturating_sub(64);
     let top = (value >> dropped).iter_u64_digits().next().unwrap_or(0);
     (top as f64).log2() + dropped as f64
@@ -46,7 +46,7 @@ impl KeySpace {
 
     /// For k = 0 ..= min(size, bound), the keys of a batch with at most k nonzero exponents. The
     /// sampler rejects the wrong parity afterwards, so that is left out here.
-    pub fn cumulative_counts(self, size: usize, bound: usize) -> Vec<BigUint> {
+    fn cumulative_counts(self, size: usize, bound: usize) -> Vec<BigUint> {
         let mut total = BigUint::ZERO;
         let with_weight = |k: usize| match self {
             Self::Norm | Self::Parity => (binomial(size, k) * binomial(bound, k)) << k,
@@ -58,6 +58,21 @@ impl KeySpace {
             total += with_weight(k);
             total.clone()
         }))
+    }
+
+    /// The cumulative counts as the core reads them, and the number of limbs in each.
+    pub fn count_limbs(self, size: usize, bound: usize) -> (Vec<u64>, usize) {
+        let counts = self.cumulative_counts(size, bound);
+        let limbs = counts
+            .last()
+            .map_or(1, |total| total.iter_u64_digits().len());
+        let padded = counts.iter().flat_map(|count| {
+            count
+                .iter_u64_digits()
+                .chain(std::iter::repeat(0))
+                .take(limbs)
+        });
+        (padded.collect(), limbs)
     }
 
     /// The number of keys of a batch.

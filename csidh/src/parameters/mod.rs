@@ -2,17 +2,24 @@
 
 mod check;
 mod description;
-pub(crate) mod key_space;
+mod key_space;
+mod method;
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use num_bigint::BigUint;
 
-pub(crate) use description::{Algorithm, Description, Prime};
+pub(crate) use check::{
+    MAX_BATCH_SIZE, MAX_BOUND, MAX_ELL, MAX_PRIME_BITS, check_name, is_probable_prime,
+    is_small_odd_prime,
+};
+pub(crate) use description::{Algorithm, Description, FORMAT, Prime};
 pub(crate) use key_space::KeySpace;
+pub(crate) use method::Method;
 
-use crate::{Error, Result};
+use crate::plan::Prices;
+use crate::{Backend, Error, Result};
 
 /// A checked description of a scheme: its prime, algorithm and key space. Cloning is cheap.
 #[derive(Clone, Debug)]
@@ -59,9 +66,13 @@ impl Parameters {
     /// Reads a parameter file. [`Scheme::new`](crate::Scheme::new) checks its base points.
     pub fn from_toml(text: &str) -> Result<Self> {
         let parameters = Self::new(Description::from_toml(text)?)?;
-        check::is_prime(parameters.p())?;
+        if !is_probable_prime(parameters.p()) {
+            return Err(Error::Parameters("p is composite".into()));
+        }
         match Self::builtin(parameters.name()) {
-            Ok(builtin) if builtin.fingerprint() != parameters.fingerprint() => {
+            Ok(builtin)
+                if !builtin.has_keys_of(&parameters) || builtin.method() != parameters.method() =>
+            {
                 Err(Error::Parameters(format!(
                     "{} is a different, built-in scheme; choose another name",
                     builtin.name()
@@ -132,7 +143,7 @@ impl Parameters {
 
     /// The base-2 logarithm of the exact number of secret keys.
     pub fn log2_keys(&self) -> f64 {
-        let space = self.key_space();
+        let space = self.method().key_space;
         let batches = self.batches().iter();
         batches
             .map(|batch| space.log2_size(batch.primes.len(), batch.bound))
@@ -151,18 +162,18 @@ impl Parameters {
 
     /// Whether the time of the action is independent of the key.
     pub fn is_constant_time(&self) -> bool {
-        self.algorithm() != Algorithm::Original
+        self.method().algorithm != Algorithm::Original
     }
 
     /// Whether the action draws no randomness. Public keys then carry two points.
     pub fn is_deterministic(&self) -> bool {
-        self.algorithm() == Algorithm::Deterministic
+        self.method().is_deterministic()
     }
 
     /// Whether the action avoids dummy isogenies and multiplications. This alone does not make it
     /// safe against faults.
     pub fn is_dummy_free(&self) -> bool {
-        !self.is_constant_time() || matches!(self.key_space(), KeySpace::Parity | KeySpace::Exactly)
+        self.method().is_dummy_free()
     }
 
     pub(crate) fn has_keys_of(&self, other: &Self) -> bool {
@@ -181,12 +192,17 @@ impl Parameters {
         &self.0.p
     }
 
-    pub(crate) fn algorithm(&self) -> Algorithm {
-        self.0.description.algorithm
+    pub(crate) fn method(&self) -> Method {
+        let description = &self.0.description;
+        Method {
+            algorithm: description.algorithm,
+            key_space: description.key_space,
+            simba: description.simba.unwrap_or(Method::ONE_PRIDE),
+        }
     }
 
-    pub(crate) fn key_space(&self) -> KeySpace {
-        self.0.description.key_space
+    pub(crate) fn prices(&self, backend: Backend) -> Prices {
+        Prices::of(backend, self.prime_bits(), self.prime().two_adicity)
     }
 
     pub(crate) fn skip(&self) -> usize {

@@ -27,6 +27,11 @@ fn through(a: u32, target: u32, longest: u32, ell: Option<u32>) -> Option<Chain>
     Some(chain)
 }
 
+/// The doublings and additions of a chain of this length, with the two that reach (1, 2, 3).
+pub(crate) fn steps(length: u32) -> usize {
+    length as usize + 2
+}
+
 /// A shortest chain for an odd prime.
 pub(crate) fn shortest(ell: u32) -> Chain {
     let mut best = Chain {
@@ -109,11 +114,7 @@ mod tests {
             let scheme = crate::Scheme::named(name).unwrap();
             let batches = scheme.plan().blueprint.batches.iter();
             for slot in batches.flat_map(|batch| batch.slots.iter().chain(&batch.spares)) {
-                let equal = slot
-                    .chains
-                    .iter()
-                    .all(|chain| chain.length == slot.chains[0].length);
-                assert!(equal, "{name}, {:?}", slot.primes);
+                assert!(!slot.pads_a_chain(), "{name}, {:?}", slot.primes);
             }
         }
     }

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use csidh_sys::{CSIDH_MAX_BABY_STEPS, csidh_shape as Shape};
 
-use super::work::Work;
+use super::Work;
 
 /// The work with no point pushed, and for each point.
 #[derive(Clone, Copy, Debug)]

@@ -2,153 +2,117 @@
 
 pub(crate) mod chain;
 pub(crate) mod isogeny;
-pub(crate) mod work;
+mod prices;
+mod slot;
+mod work;
 
+use std::collections::HashMap;
 use std::ops::Range;
+use std::sync::Arc;
 
-use csidh_sys::{CSIDH_SHAPES, csidh_chain as Chain, csidh_prime, csidh_shape as Shape};
+use csidh_sys::csidh_prime;
 
-use self::isogeny::IsogenyWork;
-use self::work::{Prices, Work};
+pub(crate) use self::prices::Prices;
+pub(crate) use self::slot::Slot;
+pub(crate) use self::work::Work;
 use crate::Parameters;
-use crate::parameters::Batch;
+use crate::parameters::{Batch, Method};
 
-/// All that `csidh_plan` points to, except the field and the strategy, which the core finds.
+/// All that `csidh_plan` points to, except what follows from the field and the key space.
+#[derive(Clone)]
 pub(crate) struct Blueprint {
+    pub method: Method,
+    pub two_adicity: u32,
     pub primes: Vec<csidh_prime>,
     pub cofactors: Vec<csidh_prime>,
     pub batches: Vec<BatchPlan>,
 }
 
+#[derive(Clone)]
 pub(crate) struct BatchPlan {
     pub batch: Batch,
-    pub slots: Vec<Slot>,
-    pub spares: Vec<Slot>,
-    /// Cumulative, each in `key_count_limbs` limbs.
-    pub key_counts: Vec<u64>,
-    pub key_count_limbs: usize,
+    pub slots: Vec<Arc<Slot>>,
+    /// For the primes that a dummy-free plan leaves unused.
+    pub spares: Vec<Arc<Slot>>,
 }
 
-#[derive(Clone)]
-pub(crate) struct Slot {
-    pub primes: Range<usize>,
-    pub chains: Vec<Chain>,
-    /// The cheapest for each number of points pushed.
-    pub shapes: [(Shape, IsogenyWork); CSIDH_SHAPES],
-    /// In sixteenths of a product.
-    pub multiply_cost: u32,
-    pub push_cost: u32,
+impl Blueprint {
+    pub fn new(parameters: &Parameters, prices: Prices) -> Self {
+        let mut planner = Planner::new(parameters.usable_primes(), parameters.method(), prices);
+        let batches = parameters.batches().iter();
+        let batches = batches.map(|batch| planner.batch(batch.clone())).collect();
+        let mut cofactors = parameters.prime().cofactor_primes().unwrap_or_default();
+        cofactors.extend(&parameters.small_primes()[..parameters.skip()]);
+        Self {
+            method: parameters.method(),
+            two_adicity: parameters.prime().two_adicity,
+            primes: planner.primes,
+            cofactors: with_chains(&cofactors),
+            batches,
+        }
+    }
+
+    pub fn slots(&self) -> impl Iterator<Item = &Slot> {
+        let slots = self.batches.iter().flat_map(|batch| &batch.slots);
+        slots.map(Arc::as_ref)
+    }
 }
 
-/// Multiplying one point by a chain.
-pub(crate) fn chain_work(length: u32) -> Work {
-    Work::POINT_STEP * (length as usize + 2)
-}
-
-fn with_chains(ells: impl IntoIterator<Item = u32>) -> Vec<csidh_prime> {
-    Vec::from_iter(ells.into_iter().map(|ell| csidh_prime {
+fn with_chains(ells: &[u32]) -> Vec<csidh_prime> {
+    Vec::from_iter(ells.iter().map(|&ell| csidh_prime {
         ell,
         chain: chain::shortest(ell),
     }))
 }
 
-/// `count` overlapping runs of the batch, so that run u holds the u-th of any `count` primes.
-pub(crate) fn slot_ranges(
-    batch: &Range<usize>,
-    count: usize,
-) -> impl Iterator<Item = Range<usize>> {
-    let Range { start, end } = *batch;
-    (0..count).map(move |u| start + u..end + u + 1 - count)
+/// Plans batches of one list of primes. It remembers their slots, which a search meets again.
+pub(crate) struct Planner {
+    pub primes: Vec<csidh_prime>,
+    method: Method,
+    prices: Prices,
+    slots: HashMap<Range<usize>, Arc<Slot>>,
 }
 
-impl Slot {
-    pub fn new(
-        all: &[csidh_prime],
-        primes: Range<usize>,
-        dummy_free: bool,
-        prices: &Prices,
-    ) -> Self {
-        let (ells, mut chains): (Vec<_>, Vec<_>) = all[primes.clone()]
-            .iter()
-            .map(|prime| (prime.ell, prime.chain))
-            .unzip();
-        if dummy_free && let Some(equal) = chain::of_equal_length(&ells, &chains) {
-            chains = equal;
-        }
-        let options = isogeny::shapes(&ells, dummy_free);
-        let costs = Vec::from_iter(
-            options
-                .iter()
-                .map(|(_, work)| (prices.cost(work.curve), prices.cost(work.point))),
-        );
-        let shapes: [_; CSIDH_SHAPES] = std::array::from_fn(|points| {
-            let cost = |option: &usize| costs[*option].0 + costs[*option].1 * points as f64;
-            options[(0..options.len())
-                .min_by(|a, b| cost(a).total_cmp(&cost(b)))
-                .unwrap_or(0)]
-        });
-        let cost = |points: usize| prices.cost(shapes[points].1.with_points(points));
-        let longest = chains.iter().map(|chain| chain.length).max().unwrap_or(0);
+impl Planner {
+    pub fn new(ells: &[u32], method: Method, prices: Prices) -> Self {
         Self {
-            multiply_cost: (16.0 * prices.cost(chain_work(longest).narrow())) as u32,
-            // The slope over the numbers of points that strategies really push.
-            push_cost: (16.0 * (cost(4) - cost(1)) / 3.0) as u32,
-            primes,
-            chains,
-            shapes,
+            primes: with_chains(ells),
+            method,
+            prices,
+            slots: HashMap::new(),
         }
     }
-}
 
-impl Blueprint {
-    pub fn new(parameters: &Parameters, prices: &Prices) -> Self {
-        let primes = with_chains(parameters.usable_primes().iter().copied());
-        let skipped = parameters.small_primes()[..parameters.skip()]
-            .iter()
-            .copied();
-        let cofactor = parameters.prime().cofactor_primes().unwrap_or_default();
-        let dummy_free = parameters.is_dummy_free();
-        let slots = |batch: &Batch, count| {
-            let ranges = slot_ranges(&batch.primes, count);
-            Vec::from_iter(ranges.map(|range| Slot::new(&primes, range, dummy_free, prices)))
+    pub fn batch(&mut self, batch: Batch) -> BatchPlan {
+        let steps = match self.method.is_deterministic() {
+            true => batch.bound,
+            false => batch.bound.min(1),
         };
-        let plan_batch = |batch: &Batch| {
-            let size = batch.primes.len();
-            let steps = if parameters.is_deterministic() {
-                batch.bound
-            } else {
-                batch.bound.min(1)
-            };
-            let counts = parameters.key_space().cumulative_counts(size, batch.bound);
-            let key_count_limbs = counts
-                .last()
-                .map_or(1, |total| total.iter_u64_digits().len());
-            let padded = counts.iter().flat_map(|count| {
-                count
-                    .iter_u64_digits()
-                    .chain(std::iter::repeat(0))
-                    .take(key_count_limbs)
-            });
-            BatchPlan {
-                batch: batch.clone(),
-                slots: slots(batch, steps),
-                spares: slots(
-                    batch,
-                    if dummy_free && steps > 0 {
-                        size - steps
-                    } else {
-                        0
-                    },
-                ),
-                key_counts: padded.collect(),
-                key_count_limbs,
-            }
+        let spares = match self.method.is_dummy_free() && steps > 0 {
+            true => batch.primes.len() - steps,
+            false => 0,
         };
-        let batches = parameters.batches().iter().map(plan_batch).collect();
-        Self {
-            cofactors: with_chains(cofactor.into_iter().chain(skipped)),
-            primes,
-            batches,
+        BatchPlan {
+            slots: self.overlapping(&batch.primes, steps),
+            spares: self.overlapping(&batch.primes, spares),
+            batch,
         }
+    }
+
+    /// `count` overlapping runs of the batch, so that run u holds the u-th of any `count` primes.
+    fn overlapping(&mut self, batch: &Range<usize>, count: usize) -> Vec<Arc<Slot>> {
+        let dummy_free = self.method.is_dummy_free();
+        Vec::from_iter((0..count).map(|u| {
+            let run = batch.start + u..batch.end + u + 1 - count;
+            let plan = || {
+                Arc::new(Slot::new(
+                    &self.primes,
+                    run.clone(),
+                    dummy_free,
+                    &self.prices,
+                ))
+            };
+            self.slots.entry(run.clone()).or_insert_with(plan).clone()
+        }))
     }
 }

@@ -1,9 +1,7 @@
-//! Counts of field operations, and what they cost on each back end.
+//! Counts of field operations.
 
 use std::iter::Sum;
 use std::ops::{Add, Mul};
-
-use crate::Backend;
 
 /// Field operations, counted as the core counts them. Expectations can be fractions.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -77,7 +75,7 @@ impl Work {
         self.zip(self, |count, _| count * factor)
     }
 
-    fn zip(self, other: Self, combine: impl Fn(f64, f64) -> f64) -> Self {
+    pub fn zip(self, other: Self, combine: impl Fn(f64, f64) -> f64) -> Self {
         Self {
             mul: combine(self.mul, other.mul),
             sqr: combine(self.sqr, other.sqr),
@@ -108,34 +106,5 @@ impl Mul<usize> for Work {
 impl Sum for Work {
     fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
         parts.fold(Self::NONE, Add::add)
-    }
-}
-
-/// The time of each operation, where a product with its reduction is 1.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Prices(Work);
-
-impl Prices {
-    /// Ratios from `cargo bench -p csidh -- field`. They are fixed, not measured at run time, so
-    /// that a plan and its operation counts are the same on every machine.
-    pub fn of(backend: Backend, prime_bits: u64) -> Self {
-        let blocks = prime_bits.div_ceil(512) as f64;
-        let (mul, sqr, add, gcds, narrow) = match backend {
-            Backend::Avx2 => (0.5, 0.36, 0.05 / blocks, 70.0, 0.3),
-            _ => (0.46, 0.38, 0.02 + 0.06 / blocks, 45.0, 0.0),
-        };
-        Self(Work {
-            mul,
-            sqr,
-            add,
-            reductions: 1.0 - mul,
-            gcds,
-            narrow,
-        })
-    }
-
-    pub fn cost(&self, work: Work) -> f64 {
-        let parts = self.0.zip(work, |price, count| price * count);
-        parts.mul + parts.sqr + parts.add + parts.reductions + parts.gcds + parts.narrow
     }
 }

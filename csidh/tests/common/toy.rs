@@ -87,6 +87,7 @@ impl Toy {
             "algorithm = 'simba'; simba = [1, 0]; key_space = 'parity'; each_bound = 2",
             &format!("algorithm = 'ctidh'; key_space = 'norm'; {batches}"),
             &format!("algorithm = 'ctidh'; key_space = 'parity'; {batches}"),
+            &format!("algorithm = 'streamlined'; key_space = 'norm'; {batches}"),
             "algorithm = 'deterministic'; key_space = 'weight-exactly'; each_bound = 1",
             &format!("algorithm = 'deterministic'; key_space = 'weight-at-most'; {batches}"),
             &format!("algorithm = 'deterministic'; key_space = 'weight-exactly'; {batches}"),

@@ -153,3 +153,45 @@ fn list_and_bench_have_their_fields() {
     assert!(rows[3]["min_ms"].as_f64() > rows[1]["min_ms"].as_f64());
     assert_eq!(rows[0]["lane_occupancy"], 1.0);
 }
+
+#[test]
+fn a_found_scheme_serves_as_a_scheme_and_as_kex() {
+    let scratch = Scratch::new();
+    let search = "nike search --family dctidh --prime 256 --restarts 1 --key-bits";
+    let ran = scratch.run(&format!("{search} 24 --out mine.toml"));
+    assert!(ran.stdout.starts_with("mine: 2^24."), "{}", ran.stderr);
+    assert!(ran.stderr.contains("under 2^128"));
+    let found = scratch.read("mine.toml");
+    scratch.fail(&format!("{search} 20 --out mine.toml"), 1, "exists");
+    assert_eq!(scratch.read("mine.toml"), found);
+    scratch.fail(&format!("{search} 90 --out more.toml"), 1, "at most");
+    assert!(!scratch.path("more.toml").exists());
+
+    let measured = scratch.table("nike bench --scheme mine.toml --runs 2");
+    let predicted = scratch.table("nike predict --scheme mine.toml");
+    for count in ["mul", "sqr", "add"] {
+        assert_eq!(measured[1][count], predicted[3][count]);
+    }
+    scratch.write(
+        "experiment.toml",
+        "samples = 1\n[[link]]\nrtt = '1ms'\n[[handshake]]\nprotocol = 'optls'\nkex = 'mine.toml'\n",
+    );
+    let table = scratch.table("run experiment.toml --network stream");
+    assert_eq!([&table[0]["n"], &table[0]["kex_bytes"]], [1, 72]);
+}
+
+#[test]
+fn bench_times_sets_where_a_scheme_has_them() {
+    let scratch = Scratch::new();
+    let rows = scratch.table("nike bench --scheme csidh-512 ctidh-512 --set 2 --runs 1");
+    let operations = Vec::from_iter(rows.iter().map(|row| row["operation"].as_str().unwrap()));
+    assert_eq!(
+        operations,
+        ["actions", "action-set", "actions", "action-set"]
+    );
+    scratch.fail(
+        "nike bench --scheme oayt-512 --set 2",
+        1,
+        "needs a CTIDH scheme",
+    );
+}

@@ -22,6 +22,10 @@ pub(super) struct Args {
     /// How often to run each operation.
     #[arg(long, value_name = "N", default_value_t = 10, value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
     runs: u32,
+    /// Time sets of so many actions from one curve: one by one, and sharing what they can. The set
+    /// is public for a variable-time scheme, and otherwise private.
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=Evaluator::MAX_SET as i64))]
+    set: Option<u16>,
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
 }
@@ -29,13 +33,19 @@ pub(super) struct Args {
 /// The nanoseconds and the work of one step.
 type Step = (u64, Counters);
 
-/// Each operation is a range of a run's steps: making a key, validating it, and acting on it.
-const OPERATIONS: [(&str, std::ops::Range<usize>); 4] = [
+/// Each operation is a range of a run's steps: making a key, validating it, acting on the result,
+/// and an action alone.
+type Operation = (&'static str, std::ops::Range<usize>);
+
+const OPERATIONS: &[Operation] = &[
     ("keygen", 0..1),
-    ("action", 2..3),
+    ("action", 3..4),
     ("validate", 1..2),
     ("derive", 1..3),
 ];
+
+/// The steps of a run with `--set`.
+const SET_OPERATIONS: &[Operation] = &[("actions", 0..1), ("action-set", 1..2)];
 
 fn timed<T>(
     evaluator: &mut Evaluator<'_>,
@@ -49,7 +59,7 @@ fn timed<T>(
     ))
 }
 
-fn run_once(scheme: &Scheme) -> csidh::Result<[Step; 3]> {
+fn run_once(scheme: &Scheme) -> csidh::Result<Vec<Step>> {
     let (ours, mut evaluator) = (scheme.generate_secret_key()?, scheme.evaluator());
     let (sent, keygen) = timed(&mut evaluator, |evaluator| {
         let theirs = evaluator.generate_secret_key()?;
@@ -58,8 +68,30 @@ fn run_once(scheme: &Scheme) -> csidh::Result<[Step; 3]> {
     let (peer, validate) = timed(&mut evaluator, |evaluator| {
         evaluator.validate(sent.as_bytes())
     })?;
-    let (_, action) = timed(&mut evaluator, |evaluator| evaluator.derive(&ours, &peer))?;
-    Ok([keygen, validate, action])
+    let (_, rest) = timed(&mut evaluator, |evaluator| evaluator.derive(&ours, &peer))?;
+    // Validation clears the cofactor from a key's points. An action alone must include that.
+    let action = match scheme.parameters().is_deterministic() {
+        true => timed(&mut evaluator, |evaluator| evaluator.derive(&ours, &sent))?.1,
+        false => rest,
+    };
+    Ok(vec![keygen, validate, rest, action])
+}
+
+fn run_set(scheme: &Scheme, size: u16) -> csidh::Result<Vec<Step>> {
+    let from = scheme.generate_secret_key()?.public_key()?;
+    let keys = (0..size).map(|_| scheme.generate_secret_key());
+    let (keys, mut evaluator) = (keys.collect::<csidh::Result<Vec<_>>>()?, scheme.evaluator());
+    let (_, together) = timed(&mut evaluator, |evaluator| {
+        match scheme.parameters().is_constant_time() {
+            true => evaluator.act_on_private_set(&keys, Some(&from)),
+            false => evaluator.act_on_public_set_var(&keys, Some(&from)),
+        }
+    })?;
+    let (_, apart) = timed(&mut evaluator, |evaluator| {
+        keys.iter()
+            .try_for_each(|key| evaluator.derive(key, &from).map(drop))
+    })?;
+    Ok(vec![apart, together])
 }
 
 fn record(scheme: &Scheme, operation: &str, runs: &[&[Step]]) -> Option<Value> {
@@ -107,21 +139,23 @@ pub(super) fn run(args: &Args, backend: FieldBackend) -> Result<()> {
     let mut measured = vec![Vec::new(); schemes.len()];
     for _ in 0..args.runs {
         for (scheme, runs) in schemes.iter().zip(&mut measured) {
-            runs.push(run_once(scheme).map_err(refused)?);
+            let steps = args
+                .set
+                .map_or_else(|| run_once(scheme), |size| run_set(scheme, size));
+            runs.push(steps.map_err(refused)?);
             progress.inc(1);
         }
     }
     progress.finish_and_clear();
+    let operations = args.set.map_or(OPERATIONS, |_| SET_OPERATIONS);
     let records = schemes.iter().zip(&measured).flat_map(|(scheme, runs)| {
-        OPERATIONS
-            .into_iter()
-            .filter_map(move |(operation, steps)| {
-                record(
-                    scheme,
-                    operation,
-                    &Vec::from_iter(runs.iter().map(|run| &run[steps.clone()])),
-                )
-            })
+        operations.iter().filter_map(move |(operation, steps)| {
+            record(
+                scheme,
+                operation,
+                &Vec::from_iter(runs.iter().map(|run| &run[steps.clone()])),
+            )
+        })
     });
     show(&Vec::from_iter(records), args.format)
 }

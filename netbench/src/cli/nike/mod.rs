@@ -5,6 +5,8 @@ mod key_file;
 mod keys;
 mod list;
 mod listing;
+mod predict;
+mod search;
 
 use std::path::Path;
 
@@ -39,6 +41,8 @@ enum Command {
     Import(keys::Import),
     Export(keys::Export),
     Bench(bench::Args),
+    Predict(predict::Args),
+    Search(search::Args),
 }
 
 pub(super) fn run(args: &Args) -> Result<()> {
@@ -53,6 +57,8 @@ pub(super) fn run(args: &Args) -> Result<()> {
         Command::Import(args) => args.run(backend),
         Command::Export(args) => args.run(backend),
         Command::Bench(args) => bench::run(args, backend),
+        Command::Predict(args) => predict::run(args, backend),
+        Command::Search(args) => search::run(args, backend),
     }
 }
 
@@ -74,7 +80,7 @@ fn parameters(typed: &str) -> Result<Parameters> {
     }
 }
 
-fn plan(parameters: &Parameters, backend: FieldBackend) -> Result<Scheme> {
+fn warn_of_weakness(parameters: &Parameters) {
     let name = parameters.name();
     if !parameters.is_constant_time() {
         tell(&format!(
@@ -87,6 +93,10 @@ fn plan(parameters: &Parameters, backend: FieldBackend) -> Result<Scheme> {
             "warning: {name} has only 2^{bits:.1} keys, under 2^128"
         ));
     }
+}
+
+fn plan(parameters: &Parameters, backend: FieldBackend) -> Result<Scheme> {
+    warn_of_weakness(parameters);
     Scheme::new(parameters, backend.0).map_err(refused)
 }
 

@@ -36,6 +36,9 @@ mod platform {
     use nix::sys::time::TimeSpec;
     use nix::sys::timerfd::{ClockId, Expiration, TimerFd, TimerFlags, TimerSetTimeFlags};
 
+    /// An idle CPU takes about this long to wake, so callers spin through the rest of a wait.
+    const WAKE_EARLY: Duration = Duration::from_micros(150);
+
     /// A timerfd, because the kernel lets the timeout of `poll` run 0.1% over.
     pub(crate) struct Alarm(TimerFd);
 
@@ -55,7 +58,8 @@ mod platform {
             deadline: Option<Instant>,
         ) -> io::Result<bool> {
             let mut timeout = PollTimeout::NONE;
-            match deadline.map(|deadline| deadline.saturating_duration_since(Instant::now())) {
+            let now = Instant::now() + WAKE_EARLY;
+            match deadline.map(|deadline| deadline.saturating_duration_since(now)) {
                 None => {}
                 Some(Duration::ZERO) => timeout = PollTimeout::ZERO,
                 Some(left) => {

@@ -31,20 +31,21 @@ impl Shard {
         self.count
     }
 
-    /// Whether it makes this sample, from 1, of the case with this index, from 0.
-    pub(crate) fn holds(self, case: usize, sample: u64) -> bool {
-        sample % self.count == self.first_sample(case) % self.count
+    /// Whether it makes this one of a case's `samples`. Cases count from 0, and samples from 1.
+    pub(crate) fn holds(self, case: usize, sample: u64, samples: u64) -> bool {
+        sample % self.count == self.first_sample(case, samples) % self.count
     }
 
     /// How many of a case's `samples` it makes.
     pub(crate) fn share(self, case: usize, samples: u64) -> u64 {
-        let later = samples.checked_sub(self.first_sample(case));
+        let later = samples.checked_sub(self.first_sample(case, samples));
         later.map_or(0, |later| later / self.count + 1)
     }
 
-    /// Samples are dealt out in turn. Each case starts one shard on, which spreads the remainders.
-    fn first_sample(self, case: usize) -> u64 {
-        (self.index - 1 + self.count - case as u64 % self.count) % self.count + 1
+    /// Samples are dealt out in turn, case after case.
+    fn first_sample(self, case: usize, samples: u64) -> u64 {
+        let dealt = case as u64 * (samples % self.count) % self.count;
+        (self.index - 1 + self.count - dealt) % self.count + 1
     }
 }
 
@@ -99,17 +100,23 @@ mod tests {
 
     #[test]
     fn shards_hold_every_attempt_once_and_in_even_shares() {
-        for count in 1..=7 {
-            let shards = Vec::from_iter((1..=count).map(|index| Shard { index, count }));
-            for (case, samples) in (0..9).flat_map(|case| (1..=15).map(move |n| (case, n))) {
-                let holders = shards.iter().filter(|shard| shard.holds(case, samples));
-                assert_eq!(holders.count(), 1);
-                for shard in &shards {
-                    let held = (1..=samples).filter(|&n| shard.holds(case, n)).count() as u64;
-                    assert_eq!(shard.share(case, samples), held);
-                    assert!((samples / count..=samples.div_ceil(count)).contains(&held));
+        const CASES: usize = 5;
+        for (count, samples) in (1..=12).flat_map(|count| (1..=15).map(move |n| (count, n))) {
+            let is_even = |part, all: u64| (all / count..=all.div_ceil(count)).contains(&part);
+            let mut all = Vec::new();
+            for shard in (1..=count).map(|index| Shard { index, count }) {
+                let before = all.len();
+                for case in 0..CASES {
+                    let held = (1..=samples).filter(|&n| shard.holds(case, n, samples));
+                    assert_eq!(shard.share(case, samples), held.clone().count() as u64);
+                    assert!(is_even(shard.share(case, samples), samples));
+                    all.extend(held.map(|sample| (case, sample)));
                 }
+                assert!(is_even((all.len() - before) as u64, CASES as u64 * samples));
             }
+            all.sort_unstable();
+            let wanted = (0..CASES).flat_map(|case| (1..=samples).map(move |n| (case, n)));
+            assert_eq!(all, Vec::from_iter(wanted));
         }
     }
 

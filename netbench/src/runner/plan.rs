@@ -119,10 +119,10 @@ impl<'a> Plan<'a> {
 
     /// The attempts left, in their order.
     pub(super) fn slots(&self) -> impl Iterator<Item = Slot> + use<> {
-        let shard = self.shard;
+        let (shard, samples) = (self.shard, self.design.samples);
         let done = (self.stored.as_ref()).map_or_else(HashSet::new, |stored| stored.done.clone());
         order::slots(self.design.clone()).filter(move |&Slot { case, sample, .. }| {
-            shard.holds(case, sample) && !done.contains(&(case, sample))
+            shard.holds(case, sample, samples) && !done.contains(&(case, sample))
         })
     }
 }

@@ -80,7 +80,7 @@ fn case_index(manifest: &Manifest, row: &Row) -> Option<usize> {
     let belongs = row.series.run == manifest.run
         && case < design.cases()
         && (1..=design.samples).contains(&row.sample)
-        && manifest.shard.holds(case, row.sample);
+        && manifest.shard.holds(case, row.sample, design.samples);
     belongs.then_some(case)
 }
 

@@ -3,8 +3,8 @@
 mod common;
 
 use common::{on_each_backend, toy};
-use csidh::probe::{self, BigUint};
 use csidh::Scheme;
+use csidh::probe::{self, BigUint};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
 

@@ -2,6 +2,24 @@
 //!
 //! Both follow draft-celi-wiggers-tls-authkem, without a claim of wire compatibility. A NIKE can
 //! stand in for the KEM. `docs/protocols.md` has the flows and key schedules.
+//!
+//! ```
+//! use kemtls_baseline::Kemtls;
+//! use suites::{Authority, Registry, Verifier};
+//! use tls_engine::{Config, simulation::Simulation};
+//!
+//! let registry = Registry::default();
+//! let kem = registry.get("mlkem512")?;
+//! let (authority, key) = (Authority::root("CA", &registry.get("falcon512")?)?, kem.generate()?);
+//! let verifier = Verifier::new(&authority.roots(), std::slice::from_ref(&kem));
+//! let server = Config::server(Kemtls, kem.clone(), authority.issue(&["localhost"], key)?);
+//! let client = Config::client(Kemtls, kem, verifier);
+//!
+//! let outcome = Simulation::default().run(&client, &server)?;
+//! // The key, the CA's signature, and the ciphertext to that key.
+//! assert_eq!(outcome.client.connection.byte_counts().auth, 800 + 666 + 768);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod full;
 mod predistributed;

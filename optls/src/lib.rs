@@ -7,6 +7,24 @@
 //!
 //! Pass [`Optls`] to [`Config::client`] and [`Config::server`]; `examples/tokio_stream.rs` is a
 //! whole program. The schedules are the engine's: see [`tls_engine::Schedule`].
+//!
+//! ```
+//! use optls::Optls;
+//! use suites::{Authority, Registry, Verifier};
+//! use tls_engine::{Config, simulation::Simulation};
+//!
+//! let registry = Registry::default();
+//! let nike = registry.get("ctidh-512")?;
+//! let (authority, key) = (Authority::root("CA", &registry.get("falcon512")?)?, nike.generate()?);
+//! let verifier = Verifier::new(&authority.roots(), std::slice::from_ref(&nike));
+//! let server = Config::server(Optls, nike.clone(), authority.issue(&["localhost"], key)?);
+//! let client = Config::client(Optls, nike, verifier);
+//!
+//! let outcome = Simulation::default().run(&client, &server)?;
+//! // The 64-byte key and the CA's signature; the server signs nothing.
+//! assert_eq!(outcome.client.connection.byte_counts().auth, 64 + 666);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 use tls_engine::handshake::{Authentication, Flow, Handshake, KeyExchange, PeerShare, Task, tls13};
 use tls_engine::{

@@ -8,6 +8,23 @@
 //! The engine holds no asymmetric cryptography. Algorithms come in through [`Nike`], [`Kem`] and
 //! [`Signature`], and certificates through [`CertificateVerifier`]. [`SignedTls`] is the handshake
 //! of RFC 8446; other protocols are written with the steps in [`handshake`].
+//!
+//! ```
+//! use suites::{Authority, Registry, Verifier};
+//! use tls_engine::{Config, SignedTls, simulation::Simulation};
+//!
+//! let registry = Registry::default();
+//! let (kex, auth) = (registry.get("x25519")?, registry.get("ed25519")?);
+//! let authority = Authority::root("CA", &auth)?;
+//! let identity = authority.issue(&["localhost"], auth.generate()?)?;
+//! let server = Config::server(SignedTls, kex.clone(), identity);
+//! let client = Config::client(SignedTls, kex, Verifier::new(&authority.roots(), &[auth]));
+//!
+//! let mut simulation = Simulation::default();
+//! simulation.request = b"echo me".to_vec();
+//! assert_eq!(simulation.run(&client, &server)?.client.received, b"echo me");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod alert;
 mod algorithm;

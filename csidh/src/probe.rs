@@ -2,13 +2,16 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use csidh_sys::{CSIDH_MAX_LIMBS, CSIDH_SHAPES};
 pub use num_bigint::BigUint;
 
 use crate::encoding::{Limbs, bytes_from_limbs, limbs_from_integer};
+use crate::parameters::{Algorithm, Description, FORMAT, KeySpace};
 use crate::plan::{Blueprint, isogeny};
-use crate::{Counters, Parameters, Result, Scheme, ffi};
+use crate::search::Ground;
+use crate::{Counters, Parameters, Result, Scheme, Search, SearchPrime, ffi};
 
 fn integer(limbs: &Limbs) -> BigUint {
     ffi::mark_public(limbs);
@@ -32,6 +35,52 @@ pub fn one_scheme_for_each_prime() -> Vec<Parameters> {
     let all = Parameters::builtin_names().flat_map(Parameters::builtin);
     all.filter(|parameters| seen.insert(parameters.p().clone()))
         .collect()
+}
+
+/// A scheme on a new prime of one bit less than `bits`. It has as many of the first odd primes as
+/// `allows(count, two_adicity)` lets it, where p + 1 may get a few more or fewer twos than that.
+pub fn on_new_prime(bits: u32, allows: impl Fn(usize, u32) -> bool) -> Result<Parameters> {
+    let ground = Ground::new(&SearchPrime::Bits(bits))?;
+    let count = (1..=ground.ells.len()).rfind(|&count| allows(count, ground.two_adicity(count)));
+    Parameters::new(Description {
+        format: FORMAT,
+        name: "probe".into(),
+        origin: None,
+        algorithm: Algorithm::Original,
+        key_space: KeySpace::Norm,
+        simba: None,
+        skip: 0,
+        sizes: None,
+        bounds: None,
+        each_bound: Some(1),
+        base_points: None,
+        prime: ground.prime_with(count.unwrap_or(1))?,
+    })
+}
+
+/// Runs a search on the prime of another scheme, in place of its own.
+pub fn search_on_prime_of(search: &Search, other: &Parameters) -> Result<Parameters> {
+    let description = other.description();
+    search.run_on(&Ground::fixed(
+        description.prime.clone(),
+        description.resolve_prime()?,
+    ))
+}
+
+/// The time of one result in a full batch of sums of so many products, or of squares for 0.
+pub fn time_sum(scheme: &Scheme, products_in_sum: u32, repeats: u32) -> Duration {
+    const BATCH: usize = 4;
+    let terms =
+        vec![[(); 4].map(|()| prime(scheme) / 3u8); BATCH * products_in_sum.max(1) as usize];
+    let start = Instant::now();
+    products(
+        scheme,
+        &terms,
+        &[products_in_sum; BATCH],
+        true,
+        repeats as usize,
+    );
+    start.elapsed() / (BATCH as u32 * repeats)
 }
 
 /// Whether this build marks secrets, and Valgrind is there to see them.

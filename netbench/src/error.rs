@@ -78,6 +78,7 @@ macro_rules! refusal_from {
 }
 
 refusal_from!(
+    csidh::Error,
     linkemu::Error,
     suites::Error,
     tls_engine::CryptoError,

@@ -1,7 +1,8 @@
 //! `manifest.json`: what was asked for, and on what it ran.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -65,9 +66,23 @@ pub(crate) struct Design {
     pub timeout_ns: u64,
     pub links: Vec<LinkSpec>,
     pub handshakes: Vec<Handshake>,
+    /// The text of each parameter file, by its scheme's name.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub schemes: BTreeMap<String, String>,
 }
 
 impl Design {
+    pub fn of_one_case(name: &str, case: &Case, samples: u64, timeout: Duration) -> Self {
+        Self {
+            name: name.to_owned(),
+            samples,
+            timeout_ns: timeout.as_nanos() as u64,
+            links: vec![case.link.clone()],
+            handshakes: vec![case.handshake.clone()],
+            schemes: BTreeMap::new(),
+        }
+    }
+
     /// Cases are numbered link by link.
     pub fn case_index(&self, link: usize, handshake: usize) -> usize {
         link * self.handshakes.len() + handshake
@@ -82,6 +97,7 @@ impl Design {
         let parts = [
             (self.links == other.links, "links"),
             (self.handshakes == other.handshakes, "handshakes"),
+            (self.schemes == other.schemes, "parameter files"),
             (self.samples == other.samples, "number of samples"),
             (self.timeout_ns == other.timeout_ns, "timeout"),
         ];

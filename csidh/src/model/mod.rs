@@ -5,7 +5,7 @@ mod expectation;
 mod route;
 pub(crate) mod validation;
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use crate::plan::{Blueprint, Work};
 use crate::{Scheme, probe};
@@ -91,14 +91,7 @@ impl Scheme {
 
     /// Measures one field product with its reduction, in a full batch. It takes under a second.
     pub fn time_product(&self) -> Duration {
-        const BATCH: usize = 4;
-        const REPEATS: usize = 1000;
-        let terms = vec![[(); 4].map(|()| probe::prime(self) / 3u8); BATCH];
-        let mut times = [(); 9].map(|()| {
-            let start = Instant::now();
-            probe::products(self, &terms, &[1; BATCH], true, REPEATS);
-            start.elapsed() / (BATCH * REPEATS) as u32
-        });
+        let mut times = [(); 9].map(|()| probe::time_sum(self, 1, 1000));
         times.sort();
         times[times.len() / 2]
     }

@@ -14,7 +14,7 @@ use num_bigint::BigUint;
 
 use self::layout::Layout;
 use self::objective::Objective;
-use self::prime::Ground;
+pub(crate) use self::prime::Ground;
 use crate::parameters::{Algorithm, Description, FORMAT, KeySpace, Method, check_name};
 use crate::{Backend, Error, Parameters, Result, Scheme};
 
@@ -107,16 +107,19 @@ impl Search {
 
     /// Returns the cheapest parameters that it found, base points included.
     pub fn run(&self) -> Result<Parameters> {
+        self.run_on(&Ground::new(&self.prime)?)
+    }
+
+    pub(crate) fn run_on(&self, ground: &Ground) -> Result<Parameters> {
         check_name(&self.name)?;
         if Parameters::builtin_names().any(|name| name == self.name) {
             let cause = format!("{} is a built-in scheme; choose another name", self.name);
             return Err(Error::Parameters(cause));
         }
-        let ground = Ground::new(&self.prime)?;
         let backend = self
             .backend
             .unwrap_or_else(|| Backend::fastest(ground.bits));
-        let objective = || Objective::new(&ground, self.family.method(), backend, self.key_bits);
+        let objective = || Objective::new(ground, self.family.method(), backend, self.key_bits);
         let most = objective().most_key_bits();
         if self.key_bits == 0 || f64::from(self.key_bits) > most {
             let cause = format!("this family and prime allow from 1 to at most {most:.0} key bits");
@@ -158,7 +161,7 @@ impl Search {
                     "the search found none with that many keys; give it more time or fewer bits";
                 Error::Parameters(cause.into())
             })?;
-        self.describe(&ground, layout, backend)
+        self.describe(ground, layout, backend)
     }
 
     fn describe(&self, ground: &Ground, layout: &Layout, backend: Backend) -> Result<Parameters> {

@@ -11,12 +11,13 @@ const COFACTOR_BITS: u32 = 12;
 const RESERVED_BITS: f64 = 16.0;
 const FEWEST_BITS: u32 = 64;
 
-pub(super) struct Ground {
+pub(crate) struct Ground {
     /// Of p.
     pub bits: u64,
     /// A named prime's, or as many of the first odd primes as fit.
     pub ells: Vec<u32>,
-    named: Option<(String, Prime)>,
+    /// The `prime` of a parameter file, and its meaning, if the search may not choose it.
+    fixed: Option<(toml::Value, Prime)>,
 }
 
 fn log2_product(ells: &[u32]) -> f64 {
@@ -27,12 +28,7 @@ impl Ground {
     pub fn new(prime: &SearchPrime) -> Result<Self> {
         match *prime {
             SearchPrime::Named(ref name) => {
-                let prime = Prime::builtin(name)?;
-                Ok(Self {
-                    bits: prime.value().bits(),
-                    ells: prime.ells.clone(),
-                    named: Some((name.clone(), prime)),
-                })
+                Ok(Self::fixed(name.as_str().into(), Prime::builtin(name)?))
             }
             SearchPrime::Bits(size)
                 if size < FEWEST_BITS || u64::from(size) > MAX_PRIME_BITS + 1 =>
@@ -54,20 +50,28 @@ impl Ground {
                 Ok(Self {
                     bits: u64::from(size) - 1,
                     ells: ells.collect(),
-                    named: None,
+                    fixed: None,
                 })
             }
         }
     }
 
+    pub fn fixed(written: toml::Value, prime: Prime) -> Self {
+        Self {
+            bits: prime.value().bits(),
+            ells: prime.ells.clone(),
+            fixed: Some((written, prime)),
+        }
+    }
+
     /// Whether a layout chooses how many of the ells p has.
     pub fn is_open_ended(&self) -> bool {
-        self.named.is_none()
+        self.fixed.is_none()
     }
 
     /// How many primes to start with.
     pub fn first_guess(&self, key_bits: f64) -> usize {
-        match self.named {
+        match self.fixed {
             Some(_) => self.ells.len(),
             None => self.ells.len().min(key_bits as usize + 1),
         }
@@ -75,7 +79,7 @@ impl Ground {
 
     /// The power of two in p + 1 with so many primes; for a new prime, to within a few.
     pub fn two_adicity(&self, primes: usize) -> u32 {
-        match &self.named {
+        match &self.fixed {
             Some((_, prime)) => prime.two_adicity,
             None => (self.bits as f64 - log2_product(&self.ells[..primes])) as u32 - COFACTOR_BITS,
         }
@@ -88,8 +92,8 @@ impl Ground {
 
     /// The `prime` of a parameter file. A new one has the smallest odd cofactor that makes it prime.
     pub fn prime_with(&self, primes: usize) -> Result<toml::Value> {
-        if let Some((name, _)) = &self.named {
-            return Ok(name.as_str().into());
+        if let Some((written, _)) = &self.fixed {
+            return Ok(written.clone());
         }
         let ells = &self.ells[..primes];
         let product: BigUint = ells.iter().product();

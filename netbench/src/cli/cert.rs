@@ -12,12 +12,14 @@ use zeroize::Zeroizing;
 use super::endpoint::{algorithm, read_chain};
 use super::{Algorithms, FieldBackend, print};
 use crate::case::DEFAULT_SIGNATURE;
+use crate::experiment::Catalog;
 use crate::pki::{CLIENT_NAME, Issuer, SERVER_NAME};
 use crate::text::printable;
 use crate::{Error, Result};
 
 /// Make and inspect certificates.
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  netbench cert make --auth ctidh-512 --out pki")]
 pub(super) struct Args {
     #[command(subcommand)]
     command: Command,
@@ -58,14 +60,14 @@ struct MakeArgs {
 }
 
 pub(super) fn run(args: &Args, algorithms: Algorithms<'_>) -> Result<()> {
-    let registry = algorithms.registry(FieldBackend::default())?;
+    let catalog = algorithms.catalog(FieldBackend::default())?;
     match &args.command {
-        Command::Make(args) => make(args, &registry),
-        Command::Inspect { file } => inspect(file, &registry),
+        Command::Make(args) => make(args, catalog),
+        Command::Inspect { file } => inspect(file, &catalog.registry),
     }
 }
 
-fn make(args: &MakeArgs, registry: &Registry) -> Result<()> {
+fn make(args: &MakeArgs, mut catalog: Catalog) -> Result<()> {
     const FILES: [(&str, u32); 5] = [
         ("ca.pem", 0o644),
         ("server.pem", 0o644),
@@ -73,8 +75,8 @@ fn make(args: &MakeArgs, registry: &Registry) -> Result<()> {
         ("client.pem", 0o644),
         ("client.key", 0o600),
     ];
-    let auth = algorithm(registry, "auth", &args.auth)?;
-    let ca = algorithm(registry, "ca", &args.ca)?;
+    let auth = algorithm(&mut catalog, "auth", &args.auth)?;
+    let ca = algorithm(&mut catalog, "ca", &args.ca)?;
     let files = FILES.map(|(name, mode)| (args.out.join(name), mode));
     if let Some((taken, _)) = files.iter().find(|(path, _)| path.exists()) {
         let cause = format!(

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use super::Algorithms;
 use super::endpoint::{
-    DEFAULT_ADDRESS, HandshakeArgs, key_algorithm, read_chain, read_identity, read_roots, resolve,
+    DEFAULT_ADDRESS, HandshakeArgs, handshake, key_algorithm, read_chain, read_identity,
+    read_roots, resolve,
 };
 use crate::case::{Case, LinkSpec};
 use crate::endpoint::{Client, ClientCredentials};
@@ -65,7 +66,7 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: &Args, algorithms: Algorithms<'_>) -> Result<()> {
-    let registry = algorithms.registry(args.handshake.backend)?;
+    let (asked, registry) = args.handshake.request(algorithms)?;
     let roots = read_roots(&args.roots)?;
     let cached_chain = args.cached.as_deref().map(read_chain).transpose()?;
     let identity = (args.cert.as_deref().zip(args.key.as_deref()))
@@ -82,7 +83,7 @@ pub(super) fn run(args: &Args, algorithms: Algorithms<'_>) -> Result<()> {
         cached: Some(cached_chain.is_some()),
         ..Request::default()
     };
-    let handshake = args.handshake.handshake(&registry, shown)?;
+    let handshake = handshake(&registry, asked, shown)?;
 
     let address = resolve(&args.connect)?;
     let host = args.connect.rsplit_once(':').map_or("", |(host, _)| host);

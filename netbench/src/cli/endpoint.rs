@@ -8,9 +8,9 @@ use suites::{Description, Registry, Roots, pem};
 use tls_engine::{Algorithm, Identity};
 use zeroize::Zeroizing;
 
-use super::FieldBackend;
+use super::{Algorithms, FieldBackend, warn_of_weakness};
 use crate::case::{Handshake, Keys, Protocol, Schedule};
-use crate::experiment::{self, Request};
+use crate::experiment::{Catalog, Request};
 use crate::{Error, Result, text};
 
 pub(super) const DEFAULT_ADDRESS: &str = "127.0.0.1:4433";
@@ -36,41 +36,60 @@ pub(super) struct HandshakeArgs {
     schedule: Option<Schedule>,
     /// The field arithmetic: auto, or one that `netbench doctor` lists.
     #[arg(long, default_value = "auto")]
-    pub backend: FieldBackend,
+    backend: FieldBackend,
     /// The cores of the pair that this end stands in for; it computes on half [default: all here].
     #[arg(long, value_name = "N", value_parser = super::cores)]
     pub cores: Option<NonZeroUsize>,
 }
 
 impl HandshakeArgs {
-    /// Completes what the certificates have shown with the options.
-    pub fn handshake(&self, registry: &Registry, shown: Request) -> Result<Handshake> {
+    /// The options, and a registry that knows their parameter files, as certificates need.
+    pub fn request(&self, algorithms: Algorithms<'_>) -> Result<(Request, Registry)> {
+        let mut catalog = algorithms.catalog(self.backend)?;
         let auth = self.auth.as_deref();
-        let auth = auth
-            .map(|name| algorithm(registry, "auth", name))
-            .transpose()?;
-        if let (Some(asked), Some(held)) = (&auth, &shown.auth)
-            && asked != held
-        {
-            let cause = format!("--auth is {asked}, but the certificate holds a key of {held}");
-            return Err(Error::Usage(cause));
-        }
         let request = Request {
             protocol: Some(self.protocol),
-            kex: Some(algorithm(registry, "kex", &self.kex)?),
-            auth: auth.or(shown.auth),
+            kex: Some(algorithm(&mut catalog, "kex", &self.kex)?),
+            auth: auth
+                .map(|name| algorithm(&mut catalog, "auth", name))
+                .transpose()?,
             keys: self.keys,
             schedule: self.schedule,
-            ..shown
+            ..Request::default()
         };
-        let conflict = |(setting, cause)| Error::Usage(format!("{setting}: {cause}"));
-        request.complete(registry).map_err(conflict)
+        Ok((request, catalog.registry))
     }
 }
 
-pub(super) fn algorithm(registry: &Registry, option: &str, typed: &str) -> Result<Algorithm> {
-    experiment::algorithm(registry, typed)
-        .map_err(|cause| Error::Usage(format!("--{option}: {cause}")))
+/// Completes the options with what the certificates have shown.
+pub(super) fn handshake(registry: &Registry, asked: Request, shown: Request) -> Result<Handshake> {
+    if let (Some(asked), Some(held)) = (&asked.auth, &shown.auth)
+        && asked != held
+    {
+        let cause = format!("--auth is {asked}, but the certificate holds a key of {held}");
+        return Err(Error::Usage(cause));
+    }
+    let request = Request {
+        protocol: asked.protocol,
+        kex: asked.kex,
+        auth: asked.auth.or(shown.auth),
+        keys: asked.keys,
+        schedule: asked.schedule,
+        ..shown
+    };
+    let conflict = |(setting, cause)| Error::Usage(format!("{setting}: {cause}"));
+    request.complete(registry).map_err(conflict)
+}
+
+pub(super) fn algorithm(catalog: &mut Catalog, option: &str, typed: &str) -> Result<Algorithm> {
+    let known = catalog.files.clone();
+    let found = catalog.find(typed);
+    let new = catalog
+        .files
+        .iter()
+        .filter(|(path, _)| !known.contains_key(*path));
+    new.for_each(|(_, parameters)| warn_of_weakness(parameters));
+    found.map_err(|cause| Error::Usage(format!("--{option}: {cause}")))
 }
 
 /// The address of `HOST:PORT`. IPv4 comes first, so that both ends pick alike.

@@ -2,12 +2,14 @@
 
 mod cert;
 mod client;
+mod completions;
 mod doctor;
 mod dry_run;
 mod endpoint;
 mod interrupt;
 mod nike;
 mod report;
+mod reproduce;
 mod run;
 mod server;
 mod table;
@@ -19,7 +21,9 @@ use std::process::ExitCode;
 use std::str::FromStr;
 
 use clap::{Parser, Subcommand};
+use csidh::Parameters;
 
+use crate::experiment::Catalog;
 use crate::text::printable;
 use crate::{Error, Registry, Result};
 
@@ -42,6 +46,8 @@ enum Command {
     Server(server::Args),
     Client(client::Args),
     Nike(nike::Args),
+    Reproduce(reproduce::Args),
+    Completions(completions::Args),
 }
 
 /// Runs the `netbench` command on this process's arguments.
@@ -62,6 +68,8 @@ pub fn main_with(register: impl Fn(&mut Registry) -> Result<()>) -> ExitCode {
         Command::Server(args) => server::run(&args, algorithms),
         Command::Client(args) => client::run(&args, algorithms),
         Command::Nike(args) => nike::run(&args),
+        Command::Reproduce(args) => reproduce::run(&args),
+        Command::Completions(args) => completions::run(&args),
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,
@@ -81,6 +89,11 @@ impl Algorithms<'_> {
         let mut registry = Registry::new(backend.0);
         self.0(&mut registry)?;
         Ok(registry)
+    }
+
+    /// For options, whose paths start from the working directory.
+    fn catalog(self, backend: FieldBackend) -> Result<Catalog> {
+        Ok(Catalog::new(self.registry(backend)?, "".as_ref()))
     }
 }
 
@@ -110,6 +123,32 @@ fn cores(typed: &str) -> Result<NonZeroUsize, &'static str> {
     cores.ok_or("give a number from 1 to 1024")
 }
 
+/// The value of `--runs`.
+fn runs() -> clap::builder::RangedI64ValueParser<u32> {
+    clap::value_parser!(u32).range(1..=1_000_000)
+}
+
+fn warn_of_weakness(parameters: &Parameters) {
+    let name = parameters.name();
+    if !parameters.is_constant_time() {
+        tell(&format!(
+            "warning: {name} is variable-time: its timing reveals the key"
+        ));
+    }
+    if parameters.log2_keys() < 128.0 {
+        let bits = parameters.log2_keys();
+        tell(&format!(
+            "warning: {name} has only 2^{bits:.1} keys, under 2^128"
+        ));
+    }
+}
+
+fn warn_of_debug_build() {
+    if cfg!(debug_assertions) {
+        tell("warning: this debug build checks every bound, so it is slow; build with --release");
+    }
+}
+
 /// Writes a result to standard output. A reader that has left, as `head` does, is no error.
 fn print(text: &str) -> Result<()> {
     let mut output = io::stdout().lock();
@@ -125,4 +164,26 @@ fn print(text: &str) -> Result<()> {
 /// Writes one line to standard error, where a failure has nowhere to be reported.
 pub(crate) fn tell(line: &str) {
     let _ = writeln!(io::stderr(), "{}", printable(line));
+}
+
+#[test]
+fn every_subcommand_s_help_has_examples_that_parse() {
+    fn check(command: &clap::Command, path: &str) {
+        for subcommand in command.get_subcommands() {
+            let path = format!("{path} {}", subcommand.get_name());
+            let help = subcommand.get_after_help().map(ToString::to_string);
+            let help = help
+                .unwrap_or_default()
+                .replace("\"$(cat bob.public)\"", "00");
+            assert!(help.contains(&path), "{path}");
+            for line in help.lines().filter_map(|line| line.split_once("netbench ")) {
+                let words = line.1.trim_end_matches(')').split(' ');
+                let words = words.take_while(|&word| word != ">");
+                let parsed = Cli::try_parse_from(["netbench"].into_iter().chain(words));
+                assert!(parsed.is_ok(), "{line:?}");
+            }
+            check(subcommand, &path);
+        }
+    }
+    check(&<Cli as clap::CommandFactory>::command(), "netbench");
 }

@@ -96,6 +96,10 @@ pub(super) fn run(args: Args, algorithms: Algorithms<'_>) -> Result<()> {
     if let Some(samples) = args.samples {
         experiment.set_samples(samples)?;
     }
+    experiment
+        .own_schemes
+        .iter()
+        .for_each(super::warn_of_weakness);
     raise_descriptor_limit();
     if args.dry_run {
         return dry_run::show(&experiment, &options, args.format);

@@ -10,7 +10,9 @@ use tls_engine::{KeyPool, Workers};
 use tokio::net::TcpListener;
 use tokio::runtime::Builder;
 
-use super::endpoint::{DEFAULT_ADDRESS, HandshakeArgs, read_identity, read_roots, resolve};
+use super::endpoint::{
+    DEFAULT_ADDRESS, HandshakeArgs, handshake, read_identity, read_roots, resolve,
+};
 use super::{Algorithms, print};
 use crate::case::Protocol;
 use crate::endpoint::{Server, ServerSetup, fill};
@@ -58,7 +60,7 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: &Args, algorithms: Algorithms<'_>) -> Result<()> {
-    let registry = algorithms.registry(args.handshake.backend)?;
+    let (asked, registry) = args.handshake.request(algorithms)?;
     let identity = read_identity(&args.cert, &args.key, &registry)?;
     let client_roots = args.client_roots.as_deref().map(read_roots).transpose()?;
     let shown = Request {
@@ -67,7 +69,7 @@ pub(super) fn run(args: &Args, algorithms: Algorithms<'_>) -> Result<()> {
         mutual: client_roots.is_some(),
         ..Request::default()
     };
-    let handshake = args.handshake.handshake(&registry, shown)?;
+    let handshake = handshake(&registry, asked, shown)?;
     let address = resolve(&args.listen)?;
 
     let worker_count = Cores::new(args.handshake.cores).server_workers();

@@ -1,16 +1,20 @@
 //! Experiments, from a preset or a file. One that loads has been checked in full.
 
+mod catalog;
 mod document;
 mod read;
 mod request;
 pub(crate) mod units;
 
+use std::cell::RefCell;
 use std::path::Path;
 use std::time::Duration;
 
+use csidh::Parameters;
 use suites::Registry;
 
-pub(crate) use self::request::{Request, algorithm};
+pub(crate) use self::catalog::{Catalog, read_parameters};
+pub(crate) use self::request::Request;
 use crate::error::place;
 use crate::folder::MANIFEST;
 use crate::manifest::{Design, Manifest};
@@ -39,6 +43,8 @@ pub(crate) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
 pub struct Experiment {
     pub(crate) design: Design,
     pub(crate) registry: Registry,
+    /// Those from parameter files.
+    pub(crate) own_schemes: Vec<Parameters>,
 }
 
 impl Experiment {
@@ -66,17 +72,22 @@ impl Experiment {
         Self::parse(&name, &text, registry)
     }
 
-    /// Reads an experiment from TOML. `name` stands in error messages and in the manifest.
+    /// Reads an experiment from TOML. `name` stands in error messages and in the manifest. Paths
+    /// of parameter files start from its folder.
     pub fn parse(name: &str, text: &str, registry: &Registry) -> Result<Self> {
         let text = &document::tidy(text);
-        let design = read::design(name, text, registry).map_err(|fault| {
+        let folder = Path::new(name).parent().unwrap_or(Path::new(""));
+        let catalog = RefCell::new(Catalog::new(registry.clone(), folder));
+        let design = read::design(name, text, &catalog).map_err(|fault| {
             let line_ends = |offset| text.bytes().take(offset).filter(|&b| b == b'\n').count();
             let line = fault.offset.map(|offset| line_ends(offset) as u64 + 1);
             Error::Usage(format!("{}: {}", place(&name, line), fault.cause))
         })?;
+        let catalog = catalog.into_inner();
         Ok(Self {
             design,
-            registry: registry.clone(),
+            registry: catalog.registry,
+            own_schemes: catalog.files.into_values().collect(),
         })
     }
 
@@ -90,9 +101,17 @@ impl Experiment {
             .and(limit)
             .and(check_samples(design.samples))
             .map_err(|cause| Error::damaged(&path, None, cause))?;
+        let (mut registry, mut own_schemes) = (registry.clone(), Vec::new());
+        for text in design.schemes.values() {
+            let parameters =
+                Parameters::from_toml(text).map_err(|cause| Error::damaged(&path, None, cause))?;
+            registry.register_parameters(parameters.clone())?;
+            own_schemes.push(parameters);
+        }
         Ok(Self {
             design,
-            registry: registry.clone(),
+            registry,
+            own_schemes,
         })
     }
 

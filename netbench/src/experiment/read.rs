@@ -1,12 +1,12 @@
 //! The experiment file: its keys, and the sweep over its lists.
 
+use std::cell::RefCell;
 use std::collections::BTreeSet;
 
 use linkemu::Error::OutOfRange;
-use suites::Registry;
 
 use super::document::{self, Fault, Section};
-use super::{DEFAULT_SAMPLES, DEFAULT_TIMEOUT, Request, algorithm, label, samples, timeout, units};
+use super::{Catalog, DEFAULT_SAMPLES, DEFAULT_TIMEOUT, Request, label, samples, timeout, units};
 use crate::case::{Handshake, LinkSpec};
 use crate::manifest::Design;
 use crate::text::{self, quoted, same_name};
@@ -28,7 +28,7 @@ const HANDSHAKE_KEYS: [&str; 9] = [
     "protocol", "kex", "auth", "ca", "keys", "schedule", "chain", "mutual", "cached",
 ];
 
-pub(super) fn design(name: &str, text: &str, registry: &Registry) -> Result<Design, Fault> {
+pub(super) fn design(name: &str, text: &str, catalog: &RefCell<Catalog>) -> Result<Design, Fault> {
     let document = document::parse(text)?;
     let top = Section::new(&document, &TOP_KEYS, explain_key)?;
     let samples = top.single("samples", samples)?;
@@ -36,14 +36,19 @@ pub(super) fn design(name: &str, text: &str, registry: &Registry) -> Result<Desi
     let links = gather(&top, "link", &LINK_KEYS, MAX_CASES, links)?;
     let room = MAX_CASES / links.len();
     let handshakes = gather(&top, "handshake", &HANDSHAKE_KEYS, room, |section| {
-        handshakes(section, registry)
+        handshakes(section, catalog)
     })?;
+    let files = &catalog.borrow().files;
+    let schemes = files
+        .values()
+        .map(|it| (it.name().to_owned(), it.to_toml()));
     Ok(Design {
         name: name.to_owned(),
         samples: samples.unwrap_or(DEFAULT_SAMPLES),
         timeout_ns: timeout.unwrap_or(DEFAULT_TIMEOUT).as_nanos() as u64,
         links,
         handshakes,
+        schemes: schemes.collect(),
     })
 }
 
@@ -173,10 +178,10 @@ fn links(section: &Section<'_>) -> Result<Vec<LinkSpec>, Fault> {
     sweep.items.into_iter().map(finish).collect()
 }
 
-fn handshakes(section: &Section<'_>, registry: &Registry) -> Result<Vec<Handshake>, Fault> {
+fn handshakes(section: &Section<'_>, catalog: &RefCell<Catalog>) -> Result<Vec<Handshake>, Fault> {
     section.require("protocol", "optls")?;
     section.require("kex", "ctidh-2048")?;
-    let algorithm = |typed: &str| algorithm(registry, typed);
+    let algorithm = |typed: &str| catalog.borrow_mut().find(typed);
     let protocol = |typed: &str| text::variant("protocol", typed);
     let keys = |typed: &str| text::variant("key mode", typed);
     let schedule = |typed: &str| text::variant("schedule", typed);
@@ -192,7 +197,9 @@ fn handshakes(section: &Section<'_>, registry: &Registry) -> Result<Vec<Handshak
         .over("cached", text::truth, |r, v| r.cached = Some(v))?;
     let finish = |request: Request| {
         let conflict = |(key, cause)| section.fault(key, format!("{key}: {cause}"));
-        request.complete(registry).map_err(conflict)
+        request
+            .complete(&catalog.borrow().registry)
+            .map_err(conflict)
     };
     sweep.items.into_iter().map(finish).collect()
 }

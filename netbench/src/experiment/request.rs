@@ -1,54 +1,9 @@
-//! From the names that a user typed to a handshake that can be made.
+//! From the settings that a user gave to a handshake that can be made.
 
 use suites::Registry;
 use tls_engine::{Algorithm, AlgorithmKind};
 
 use crate::case::{DEFAULT_SIGNATURE, Handshake, Keys, Protocol, Schedule};
-use crate::text::{self, folded, quoted};
-
-/// The names of drafts, and the standards that replaced them.
-const SUPERSEDED: [(&str, &str); 9] = [
-    ("x25519kyber", "x25519mlkem768"),
-    ("kyber512", "mlkem512"),
-    ("kyber768", "mlkem768"),
-    ("kyber1024", "mlkem1024"),
-    ("kyber", "mlkem512, mlkem768 or mlkem1024"),
-    ("dilithium2", "mldsa44"),
-    ("dilithium3", "mldsa65"),
-    ("dilithium5", "mldsa87"),
-    ("dilithium", "mldsa44, mldsa65 or mldsa87"),
-];
-
-/// Finds an algorithm, or a hybrid `a+b`, whatever the case and punctuation of its name.
-pub(crate) fn algorithm(registry: &Registry, typed: &str) -> Result<Algorithm, String> {
-    if let Ok(algorithm) = registry.get(typed) {
-        return Ok(algorithm);
-    }
-    let names = registry.names();
-    let names: Vec<&str> = names.iter().map(String::as_str).collect();
-    let find = |part: &str| {
-        let unknown = match text::choose("algorithm", part.trim(), &names) {
-            Ok(index) => return Ok(names[index]),
-            Err(unknown) => unknown,
-        };
-        let name = folded(part);
-        Err(
-            match SUPERSEDED.iter().find(|(old, _)| name.contains(old)) {
-                Some((_, new)) => format!("{} is a superseded draft; use {new}", quoted(part)),
-                None => unknown,
-            },
-        )
-    };
-    // Whole first: `X25519+ML-KEM-768` is one algorithm.
-    let name = match find(typed) {
-        Err(_) if typed.contains('+') => {
-            let parts: Result<Vec<_>, _> = typed.split('+').map(find).collect();
-            parts?.join("+")
-        }
-        found => found?.to_owned(),
-    };
-    registry.get(&name).map_err(|error| error.to_string())
-}
 
 /// A handshake's settings as given, in a file or on the command line.
 #[derive(Clone, Default)]
@@ -74,7 +29,9 @@ impl Request {
         let protocol = self.protocol.ok_or_else(|| missing("protocol"))?;
         let kex = self.kex.ok_or_else(|| missing("kex"))?;
         let signed = matches!(protocol, Protocol::Tls | Protocol::TlsRustls);
-        let signature = algorithm(registry, DEFAULT_SIGNATURE).map_err(|cause| ("ca", cause))?;
+        let signature = registry
+            .get(DEFAULT_SIGNATURE)
+            .map_err(|cause| ("ca", cause.to_string()))?;
         let default_auth = if signed { &signature } else { &kex };
         let auth = self.auth.unwrap_or_else(|| default_auth.clone());
         let ca = self.ca.unwrap_or(signature);

@@ -36,13 +36,7 @@ impl Campaign {
             Ok((runtime, Workers::new(self.cores.client_workers())?))
         };
         let (runtime, workers) = start().map_err(Error::io("start the client's threads"))?;
-        let design = Design {
-            name: "client".to_owned(),
-            samples: self.samples,
-            timeout_ns: self.timeout.as_nanos() as u64,
-            links: vec![self.case.link.clone()],
-            handshakes: vec![self.case.handshake.clone()],
-        };
+        let design = Design::of_one_case("client", &self.case, self.samples, self.timeout);
         let backend = self.client.backend.as_deref();
         let manifest = Manifest::new(design, self.cores.0, backend, REAL_NETWORK);
         let mut folder = RunFolder::create(out, &manifest)?;

@@ -30,6 +30,16 @@ impl Scale {
         }
     }
 
+    /// Linear, a little wider than the values.
+    pub fn around([low, high]: [f64; 2], range: [f64; 2]) -> Self {
+        let margin = if high > low { 0.04 * (high - low) } else { 1.0 };
+        Self {
+            domain: [low - margin, high + margin],
+            range,
+            logarithmic: false,
+        }
+    }
+
     /// Logarithmic where the values span a factor of ten, and else linear.
     pub fn covering([low, high]: [f64; 2], range: [f64; 2]) -> Self {
         if low <= 0.0 || high < 10.0 * low {
@@ -55,13 +65,13 @@ impl Scale {
         let [low, high] = self.domain;
         let most = ((self.range[1] - self.range[0]).abs() / spacing).max(1.0);
         if !self.logarithmic {
-            let decade = 10f64.powf((high / most).log10().floor());
+            let decade = 10f64.powf(((high - low) / most).log10().floor());
             let steps = [1.0, 2.0, 5.0].map(|digit| digit * decade);
             let step = steps
                 .into_iter()
-                .find(|step| high / step <= most)
+                .find(|step| (high - low) / step <= most)
                 .unwrap_or(10.0 * decade);
-            return (0..=(high / step) as u32)
+            return ((low / step).ceil() as i32..=(high / step).floor() as i32)
                 .map(|n| f64::from(n) * step)
                 .collect();
         }
@@ -185,6 +195,10 @@ mod tests {
         assert_eq!(
             labels(&Scale::covering([60.0, 700.0], [0.0, 400.0])),
             "100 200 500"
+        );
+        assert_eq!(
+            labels(&Scale::around([151.0, 226.0], [0.0, 200.0])),
+            "160 180 200 220"
         );
         let wide = Scale::covering([1.0, 1e4], [440.0, 0.0]);
         assert_eq!(labels(&wide), "1 3 10 30 100 300 1000 3000 10000");

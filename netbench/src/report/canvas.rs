@@ -10,6 +10,17 @@ pub(super) const WIDTH: f64 = 600.0;
 pub(super) const MARGIN: f64 = 6.0;
 pub(super) const INK: &str = "#1a1a1a";
 pub(super) const WHITE: &str = "#fff";
+/// Okabe and Ito's palette, without its yellow, which lines on white cannot carry.
+pub(super) const COLOURS: [&str; 7] = [
+    "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000",
+];
+pub(super) const MARKERS: [Marker; 5] = [
+    Marker::Circle,
+    Marker::Square,
+    Marker::Triangle,
+    Marker::Diamond,
+    Marker::Wedge,
+];
 
 pub(super) type Point = (f64, f64);
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::axis::{Scale, extent};
-use super::canvas::{Canvas, MARGIN, Marker, Pen, WHITE, WIDTH};
+use super::canvas::{COLOURS, Canvas, MARGIN, MARKERS, Pen, WHITE, WIDTH};
 use super::rows::{evenly, sample_note};
 use super::sweep::{Sweep, VARIABLES, sweeps};
 use crate::case::Protocol;
@@ -12,17 +12,6 @@ use crate::samples::Metric;
 use crate::stats::Distribution;
 use crate::table::grid::{Entry, Grid};
 
-/// Okabe and Ito's palette, without its yellow, which lines on white cannot carry.
-const COLOURS: [&str; 7] = [
-    "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000",
-];
-const MARKERS: [Marker; 5] = [
-    Marker::Circle,
-    Marker::Square,
-    Marker::Triangle,
-    Marker::Diamond,
-    Marker::Wedge,
-];
 const MAX_CURVES: usize = 14;
 const HEIGHT: f64 = 270.0;
 

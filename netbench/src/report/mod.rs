@@ -3,6 +3,7 @@
 mod axis;
 mod breakdown;
 mod canvas;
+pub(crate) mod chart;
 mod crossover;
 mod curves;
 mod distributions;

@@ -60,13 +60,7 @@ fn store(
     edit: fn(&mut Manifest),
 ) -> PathBuf {
     let case = row(1, 1).series.case.clone();
-    let design = Design {
-        name: "e.toml".into(),
-        samples: 6,
-        timeout_ns: 1_000_000_000,
-        links: vec![case.link],
-        handshakes: vec![case.handshake],
-    };
+    let design = Design::of_one_case("e.toml", &case, 6, std::time::Duration::from_secs(1));
     let mut manifest = Manifest::new(design, 2, [], "packet");
     (manifest.run, manifest.shard) = (name.into(), shard.parse().unwrap());
     (manifest.started, manifest.debug_build) = ("2030-01-01T00:00:00Z".into(), false);

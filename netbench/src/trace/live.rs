@@ -45,13 +45,7 @@ impl Live {
         })?;
         let (report, capture) = captured(&link, || pair.attempt(&ends, &link, self.timeout))?;
 
-        let design = Design {
-            name: "trace".to_owned(),
-            samples: 1,
-            timeout_ns: self.timeout.as_nanos() as u64,
-            links: vec![spec.clone()],
-            handshakes: vec![handshake.clone()],
-        };
+        let design = Design::of_one_case("trace", &self.case, 1, self.timeout);
         let manifest = Manifest::new(design, pair.cores.0, [], network.name());
         let mut trace = Trace::of_attempt(&manifest, &self.case, registry, &report, &capture)?;
         trace.origin.fault = self.fault;

@@ -152,6 +152,15 @@ fn mixtures(cases: &[Summary], manifests: &[Manifest]) -> impl Iterator<Item = W
     let backends = by_algorithms.into_values().filter(|used| used.len() > 1);
     let cores = cases.iter().filter_map(|case| case.get(Metric::Cores));
     let cores = cores.flat_map(|cores| [cores.min().to_string(), cores.max().to_string()]);
+    let mut definitions = HashMap::new();
+    let mut schemes = Vec::from_iter(manifests.iter().flat_map(|run| &run.experiment.schemes));
+    schemes.retain(|&(name, text)| *definitions.entry(name).or_insert(text) != text);
+    let redefined = schemes
+        .into_iter()
+        .map(|(name, _)| name.clone())
+        .collect::<BTreeSet<_>>();
+    let redefined =
+        (!redefined.is_empty()).then_some(Warning::Mixed("parameter files of one name", redefined));
     let kinds: [(_, BTreeSet<String>); 7] = [
         ("machines", cpus.collect()),
         ("kernels", kernels),
@@ -162,7 +171,9 @@ fn mixtures(cases: &[Summary], manifests: &[Manifest]) -> impl Iterator<Item = W
         ("numbers of pairs side by side", jobs.collect()),
     ];
     let mixed = kinds.into_iter().filter(|(_, values)| values.len() > 1);
-    mixed.map(|(what, values)| Warning::Mixed(what, values))
+    mixed
+        .map(|(what, values)| Warning::Mixed(what, values))
+        .chain(redefined)
 }
 
 /// Keeps the first few of each kind, so that a wide sweep does not bury the rare ones.

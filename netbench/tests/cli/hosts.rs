@@ -10,13 +10,13 @@ use std::time::Duration;
 use crate::Scratch;
 
 /// A server on a free port, which ends with the test.
-struct Server {
+pub struct Server {
     process: Child,
     address: String,
 }
 
 impl Server {
-    fn start(scratch: &Scratch, options: &str) -> Self {
+    pub fn start(scratch: &Scratch, options: &str) -> Self {
         let line = format!("server --cert pki/server.pem --key pki/server.key {options}");
         let process = (scratch.command(&line).args(["--listen", "127.0.0.1:0"]))
             .stdout(Stdio::piped())
@@ -36,7 +36,7 @@ impl Server {
         server
     }
 
-    fn client(&self, options: &str) -> String {
+    pub fn client(&self, options: &str) -> String {
         format!("client --connect {} --samples 2 {options}", self.address)
     }
 

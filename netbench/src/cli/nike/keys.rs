@@ -10,7 +10,7 @@ use sha3::Shake256;
 use sha3::digest::ExtendableOutput;
 use zeroize::Zeroizing;
 
-use super::{FieldBackend, key_file, refused, scheme};
+use super::{FieldBackend, key_file, scheme};
 use crate::cli::print;
 use crate::text::quoted;
 use crate::{Error, Result};
@@ -34,24 +34,24 @@ impl Encoded {
     fn curve(&self, scheme: &Scheme, bytes: &[u8]) -> Result<Zeroizing<Vec<u8>>> {
         match self.encoding {
             Encoding::Plain => Ok(bytes.to_vec().into()),
-            Encoding::Highctidh => highctidh::export_curve(scheme, bytes).map_err(refused),
+            Encoding::Highctidh => highctidh::export_curve(scheme, bytes).map_err(Error::from),
         }
     }
 
     fn public_key(&self, key: &SecretKey) -> Result<Zeroizing<Vec<u8>>> {
-        self.curve(key.scheme(), key.public_key().map_err(refused)?.as_bytes())
+        self.curve(key.scheme(), key.public_key()?.as_bytes())
     }
 
     fn validate(&self, scheme: &Scheme, typed: &str, by_proof: bool) -> Result<PublicKey> {
         let mut bytes = from_hex("--public", &hex_digits(typed))?;
         if let Encoding::Highctidh = self.encoding {
-            bytes = highctidh::import_public_key(scheme, &bytes).map_err(refused)?;
+            bytes = highctidh::import_public_key(scheme, &bytes)?;
         }
         let key = match by_proof {
             true => scheme.evaluator().validate_by_proof(&bytes),
             false => scheme.validate(&bytes),
         };
-        key.map_err(refused)
+        key.map_err(Error::from)
     }
 }
 
@@ -95,9 +95,7 @@ pub(super) struct Keygen {
 
 impl Keygen {
     pub fn run(&self, backend: FieldBackend) -> Result<()> {
-        let key = scheme(&self.scheme, backend)?
-            .generate_secret_key()
-            .map_err(refused)?;
+        let key = scheme(&self.scheme, backend)?.generate_secret_key()?;
         let public = self.encoded.public_key(&key)?;
         key_file::write(&self.out, &key)?;
         print_hex(&public)
@@ -145,7 +143,7 @@ impl Derive {
     pub fn run(&self, backend: FieldBackend) -> Result<()> {
         let key = key_file::read(&self.key, backend)?;
         let peer = self.encoded.validate(key.scheme(), &self.public, false)?;
-        let shared = key.derive(&peer).map_err(refused)?;
+        let shared = key.derive(&peer)?;
         let mut secret = self.encoded.curve(key.scheme(), shared.as_bytes())?;
         if let Encoding::Highctidh = self.encoded.encoding {
             Shake256::digest_xof(secret.clone(), &mut secret);
@@ -206,7 +204,7 @@ impl Action {
         let words = list.split(|c: char| c == ',' || c.is_whitespace());
         let byte = |word: &str| match word.parse::<i64>().map(i8::try_from) {
             Ok(Ok(exponent)) => Ok(exponent as u8),
-            Ok(Err(_)) => Err(refused(csidh::Error::OutsideKeySpace)),
+            Ok(Err(_)) => Err(csidh::Error::OutsideKeySpace.into()),
             Err(_) => Err(Error::Usage(format!(
                 "the exponent {} is not an integer",
                 quoted(word)
@@ -224,7 +222,7 @@ impl Action {
         let width = (2 * length).max(digits.len().next_multiple_of(2));
         let mut bytes = from_hex("--curve", &("0".repeat(width - digits.len()) + digits))?;
         if bytes.len() > length {
-            return Err(refused(KeyFault::NotReduced.into()));
+            return Err(csidh::Error::from(KeyFault::NotReduced).into());
         }
         bytes.reverse();
         Ok(bytes)
@@ -232,14 +230,9 @@ impl Action {
 
     pub fn run(&self, backend: FieldBackend) -> Result<()> {
         let scheme = scheme(&self.scheme, backend)?;
-        let key = scheme
-            .secret_key_from_bytes(&self.exponent_bytes()?)
-            .map_err(refused)?;
+        let key = scheme.secret_key_from_bytes(&self.exponent_bytes()?)?;
         let curve = self.curve_bytes(scheme.parameters().shared_secret_len())?;
-        let result = scheme
-            .evaluator()
-            .act_on_curve(&key, &curve)
-            .map_err(refused)?;
+        let result = scheme.evaluator().act_on_curve(&key, &curve)?;
         let big_endian = Vec::from_iter(result.as_bytes().iter().rev().copied());
         let digits = base16ct::lower::encode_string(&big_endian);
         print(&format!("{:0>1}\n", digits.trim_start_matches('0')))

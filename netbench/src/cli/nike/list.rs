@@ -3,9 +3,9 @@
 use csidh::Parameters;
 use serde_json::{Value, json};
 
-use super::listing::{Format, rounded, show};
-use super::refused;
 use crate::Result;
+use crate::cli::print;
+use crate::listing::{Format, render, rounded};
 
 /// List the built-in schemes.
 #[derive(clap::Args)]
@@ -48,10 +48,6 @@ fn record(parameters: Parameters) -> Value {
 
 pub(super) fn run(args: &Args) -> Result<()> {
     let records = Parameters::builtin_names().map(|name| Parameters::builtin(name).map(record));
-    show(
-        &records
-            .collect::<csidh::Result<Vec<_>>>()
-            .map_err(refused)?,
-        args.format,
-    )
+    let records = records.collect::<csidh::Result<Vec<_>>>()?;
+    print(&render(&records, args.format))
 }

@@ -4,7 +4,6 @@ mod bench;
 mod key_file;
 mod keys;
 mod list;
-mod listing;
 mod predict;
 mod search;
 
@@ -13,7 +12,8 @@ use std::path::Path;
 use clap::Subcommand;
 use csidh::{Parameters, Scheme};
 
-use super::{FieldBackend, tell};
+use super::{FieldBackend, warn_of_weakness};
+use crate::experiment::read_parameters;
 use crate::{Error, Result, text};
 
 /// Use and measure CSIDH and its variants without TLS.
@@ -62,42 +62,20 @@ pub(super) fn run(args: &Args) -> Result<()> {
     }
 }
 
-fn refused(error: csidh::Error) -> Error {
-    Error::Refused(error.to_string())
-}
-
 /// A built-in scheme by its name, or else a parameter file by its path.
 fn parameters(typed: &str) -> Result<Parameters> {
     let names = Vec::from_iter(Parameters::builtin_names());
     let path = Path::new(typed);
     match text::choose("scheme", typed, &names) {
-        Ok(index) => Parameters::builtin(names[index]).map_err(refused),
+        Ok(index) => Parameters::builtin(names[index]).map_err(Error::from),
         Err(unknown) if !path.exists() && !typed.contains(['/', '.']) => Err(Error::Usage(unknown)),
-        Err(_) => {
-            let text = text::read(path, Parameters::MAX_FILE_BYTES as u64)?;
-            Parameters::from_toml(&text).map_err(|cause| Error::damaged(path, None, cause))
-        }
-    }
-}
-
-fn warn_of_weakness(parameters: &Parameters) {
-    let name = parameters.name();
-    if !parameters.is_constant_time() {
-        tell(&format!(
-            "warning: {name} is variable-time: its timing reveals the key"
-        ));
-    }
-    if parameters.log2_keys() < 128.0 {
-        let bits = parameters.log2_keys();
-        tell(&format!(
-            "warning: {name} has only 2^{bits:.1} keys, under 2^128"
-        ));
+        Err(_) => read_parameters(path),
     }
 }
 
 fn plan(parameters: &Parameters, backend: FieldBackend) -> Result<Scheme> {
     warn_of_weakness(parameters);
-    Scheme::new(parameters, backend.0).map_err(refused)
+    Scheme::new(parameters, backend.0).map_err(Error::from)
 }
 
 fn scheme(typed: &str, backend: FieldBackend) -> Result<Scheme> {

@@ -3,9 +3,10 @@
 use csidh::Scheme;
 use serde_json::{Value, json};
 
-use super::listing::{Format, rounded, show};
 use super::{FieldBackend, scheme};
 use crate::Result;
+use crate::cli::print;
+use crate::listing::{Format, render, rounded};
 
 /// Predict an action's work and time without running it. Only one field product is timed.
 #[derive(clap::Args)]
@@ -46,8 +47,6 @@ fn records(scheme: &Scheme) -> [Value; 4] {
 pub(super) fn run(args: &Args, backend: FieldBackend) -> Result<()> {
     let schemes = args.scheme.iter().map(|typed| scheme(typed, backend));
     let schemes = schemes.collect::<Result<Vec<_>>>()?;
-    show(
-        &Vec::from_iter(schemes.iter().flat_map(records)),
-        args.format,
-    )
+    let records = Vec::from_iter(schemes.iter().flat_map(records));
+    print(&render(&records, args.format))
 }

@@ -11,7 +11,7 @@ use clap::ValueEnum;
 use csidh::{Parameters, Search, SearchPrime};
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::{FieldBackend, refused, warn_of_weakness};
+use super::{FieldBackend, warn_of_weakness};
 use crate::cli::{cores, print};
 use crate::experiment::duration;
 use crate::{Error, Result};
@@ -112,7 +112,7 @@ pub(super) fn run(args: &Args, backend: FieldBackend) -> Result<()> {
     tried.map_err(Error::file("create", &args.out))?;
 
     let found = with_progress(&args.search(backend));
-    let parameters = found.map_err(refused)?;
+    let parameters = found?;
     let text = parameters.to_toml();
     if let Err(cause) = create().and_then(|mut file| file.write_all(text.as_bytes())) {
         print(&text)?;

@@ -81,11 +81,11 @@ pub(super) struct LiveArgs {
 
 impl LiveArgs {
     pub fn trace(&self, algorithms: Algorithms<'_>, secrets: bool) -> Result<Trace> {
-        let registry = algorithms.registry(self.backend)?;
-        let find = |option, typed: &Option<String>| {
+        let mut catalog = algorithms.catalog(self.backend)?;
+        let mut find = |option, typed: &Option<String>| {
             typed
                 .as_deref()
-                .map(|typed| algorithm(&registry, option, typed))
+                .map(|typed| algorithm(&mut catalog, option, typed))
                 .transpose()
         };
         let request = Request {
@@ -102,7 +102,7 @@ impl LiveArgs {
         let conflict = |(setting, cause)| Error::Usage(format!("--{setting}: {cause}"));
         let live = Live {
             case: Case {
-                handshake: request.complete(&registry).map_err(conflict)?,
+                handshake: request.complete(&catalog.registry).map_err(conflict)?,
                 link: self.link()?,
             },
             network: self.network.0,
@@ -111,7 +111,7 @@ impl LiveArgs {
             fault: self.fault,
             secrets,
         };
-        live.trace(&registry)
+        live.trace(&catalog.registry)
     }
 
     fn link(&self) -> Result<LinkSpec> {

@@ -1,0 +1,77 @@
+//! A plain chart of lines on two linear axes.
+
+use super::axis::{Scale, extent, number};
+use super::canvas::{COLOURS, Canvas, MARGIN, MARKERS, Pen, Point, WHITE, WIDTH};
+use crate::Result;
+
+const HEIGHT: f64 = 240.0;
+/// A line of more points gets no markers.
+const MOST_MARKED: usize = 30;
+
+pub(crate) struct Chart {
+    pub title: &'static str,
+    /// Across, and up.
+    pub axes: [&'static str; 2],
+    pub series: Vec<Series>,
+}
+
+pub(crate) struct Series {
+    pub name: &'static str,
+    pub lines: Vec<Vec<Point>>,
+    /// Drawn dashed and hollow.
+    pub published: bool,
+}
+
+impl Series {
+    pub fn measured(name: &'static str, points: impl IntoIterator<Item = Point>) -> Self {
+        Self {
+            name,
+            lines: vec![Vec::from_iter(points)],
+            published: false,
+        }
+    }
+
+    pub fn published(name: &'static str, points: impl IntoIterator<Item = Point>) -> Self {
+        Self {
+            published: true,
+            ..Self::measured(name, points)
+        }
+    }
+
+    fn draw(&self, canvas: &mut Canvas, index: usize, line: &[Point], markers: &[Point]) {
+        let pen = Pen::line(COLOURS[index % COLOURS.len()], 1.2);
+        canvas.line(line.iter().copied(), pen.dashed(self.published));
+        if self.lines.iter().all(|line| line.len() <= MOST_MARKED) {
+            let dot = pen.filled(if self.published { WHITE } else { pen.stroke });
+            for &point in markers {
+                canvas.marker(point, MARKERS[index % MARKERS.len()], 2.7, dot);
+            }
+        }
+    }
+}
+
+impl Chart {
+    pub fn svg(&self, subject: &str, note: &str) -> Result<String> {
+        let mut canvas = Canvas::new(self.title, subject);
+        let across = [64.0, WIDTH - MARGIN - 10.0];
+        let down = [canvas.height, canvas.height + HEIGHT];
+        let points = (self.series.iter()).flat_map(|series| series.lines.iter().flatten());
+        let x = Scale::around(extent(points.clone().map(|point| point.0)), across);
+        let y = Scale::around(extent(points.map(|point| point.1)), [down[1], down[0]]);
+        y.draw_beside(&mut canvas, across, self.axes[1]);
+        x.draw_below(&mut canvas, down, self.axes[0], number);
+        for (index, series) in self.series.iter().enumerate() {
+            for line in &series.lines {
+                let placed =
+                    Vec::from_iter(line.iter().map(|point| (x.at(point.0), y.at(point.1))));
+                series.draw(&mut canvas, index, &placed, &placed);
+            }
+        }
+        let names = Vec::from_iter(self.series.iter().map(|series| series.name));
+        canvas.legend(&names, |canvas, index, (x, y)| {
+            self.series[index].draw(canvas, index, &[(x - 12.0, y), (x + 12.0, y)], &[(x, y)]);
+        });
+        canvas.note(note);
+        canvas.svg()
+    }
+}

@@ -5,8 +5,8 @@
  * R = 2^(52 words). With B = words + 2, the checking build asserts these bounds:
  *   - A reduced sum lies in [0, B p), with digits in [0, 2^52 + 2^12).
  *   - An operand has weight at most 64, so its digits are under 2^59 and additions need no carries.
- *     On entry it gains 64 B p, in a form that makes its digits positive, and is carried out in
- * full. It is then under 128 B p.
+ *     On entry it gains 64 B p, in a form that makes its digits positive, and is carried out
+ *     in full. It is then under 128 B p.
  *   - R >= 32 (128 B)^2 p, so a sum of 32 terms is under R p.
  *   - A term or the reduction adds at most 2 B halves of products to a column. Where 4096 of those
  *     could meet, the columns take a round of carries between terms. */
@@ -21,8 +21,10 @@ enum { IFMA_BITS = 52, IFMA_LANES = 8 };
 /* From this many zero vectors in p + 1, the reduction uses them in place of the table. */
 enum { IFMA_SPARSE_VECTORS = 3 };
 
+#ifdef CSIDH_X86_64
 #define IFMA_TARGET __attribute__((target("avx512f,avx512dq,avx512ifma")))
 
 IFMA_TARGET void csidh_ifma_run_sums(csidh_context *ctx, const csidh_sum *sums, size_t count);
+#endif
 
 #endif

@@ -167,11 +167,8 @@ pub(super) fn run(args: &Args) -> Result<()> {
     fs::create_dir_all(&folder).map_err(Error::file("create", &folder))?;
     tell(&format!("{total} The files go to {}.", folder.display()));
     for (item, runs, plan) in plans {
-        tell(&format!(
-            "{}: about {}",
-            item.name,
-            HumanDuration(plan.predicted)
-        ));
+        let time = HumanDuration(plan.predicted.max(Duration::from_secs(1)));
+        tell(&format!("{}: about {time}", item.name));
         let outcome = (plan.measure)(&folder.join(&item.name))?;
         item.conclude(&outcome, runs, &folder)?;
     }

@@ -72,7 +72,7 @@ fn zero_limbs(setup: &Setup) -> Result<Plan> {
                 json!({ "k": k, "source": "measured", "back end": backend, "ns": ns, "cycles": null }),
             ]
         });
-        let note = "A reduced product at 2048 bits, where 2^(64 k) divides p + 1. The vector back \
+        let note = "The least time of a reduced product at 2048 bits, where 2^(64 k) divides p + 1. The vector back \
                     ends skip zeros in larger units; `--backend mulx` is the paper's kind of code.";
         Ok(Outcome::new(rows, format!("{note} {CYCLES}")))
     }))

@@ -7,7 +7,6 @@ use csidh::{Backend, Parameters, Scheme, probe};
 use super::Setup;
 use super::gmp::GmpField;
 use crate::Result;
-use crate::stats::Distribution;
 
 /// Each timing is of four times as many operations, which hides the cost of entering the core.
 const REPEATS: u32 = 500;
@@ -19,7 +18,7 @@ pub(super) enum Arithmetic {
     Gmp(Box<GmpField>),
 }
 
-/// Medians, in nanoseconds.
+/// In nanoseconds.
 pub(super) struct Times {
     pub product: f64,
     pub square: f64,
@@ -70,21 +69,24 @@ impl Arithmetic {
 }
 
 pub(super) fn predict(subjects: &mut [Arithmetic], runs: u32) -> Duration {
-    let once: Duration = subjects.iter_mut().flat_map(|each| each.sample(20)).sum();
-    once * 4 * REPEATS * runs
+    const SHARE: u32 = 10;
+    let start = Instant::now();
+    for subject in subjects {
+        subject.sample(REPEATS / SHARE);
+    }
+    start.elapsed() * SHARE * runs
 }
 
 /// The core never leaves a product unreduced, so the parts come from differences: a long sum has
-/// more products than a lone one, and the same one reduction.
+/// more products than a lone one, and the same one reduction. Differences magnify noise, which only
+/// ever adds time, so each term is the least of its runs.
 pub(super) fn measure(subjects: &mut [Arithmetic], runs: u32) -> Vec<Times> {
     let round = |_| Vec::from_iter(subjects.iter_mut().map(|each| each.sample(REPEATS)));
     let rounds = Vec::from_iter((0..runs).map(round));
     let times = |subject: usize| {
         let [lone, square, sum] = [0, 1, 2].map(|kind| {
-            let samples = rounds
-                .iter()
-                .map(|round| round[subject][kind].as_nanos() as u64);
-            Distribution::new(samples.collect()).map_or(0.0, |samples| samples.median())
+            let least = rounds.iter().map(|round| round[subject][kind]).min();
+            least.unwrap_or_default().as_nanos() as f64
         });
         let product = (sum - lone) / f64::from(TERMS - 1);
         let reduction = lone - product;

@@ -116,7 +116,7 @@ fn field_table(
             Arithmetic::Ours(_) => "GMP is not installed here, so its rows are missing.",
         };
         let note = format!(
-            "Ours are per result, in batches of four. Their parts are differences between a sum of \
+            "Ours are the least of the runs, per result, in batches of four. Their parts are differences between a sum of \
              five products and a lone one. {gmp} {CYCLES}"
         );
         Ok(Outcome::new(rows.into_iter().map(|(_, row)| row), note))

@@ -80,6 +80,11 @@ pub(crate) struct Handshake {
 pub(crate) const DEFAULT_SIGNATURE: &str = "falcon512";
 
 impl Handshake {
+    /// The names of `kex` and `auth`, or of their parts where they are hybrids.
+    pub fn algorithms(&self) -> impl Iterator<Item = &str> {
+        self.kex.split('+').chain(self.auth.split('+'))
+    }
+
     /// The settings that differ from the paper's, as words for a table.
     pub fn options(&self) -> Vec<String> {
         let flags = [

@@ -58,7 +58,7 @@ pub(crate) struct Resumption {
 }
 
 /// An experiment with its lists swept and its defaults filled in. Every handshake runs on every link.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Design {
     /// The preset or file.
     pub name: String,
@@ -69,6 +69,9 @@ pub(crate) struct Design {
     /// The text of each parameter file, by its scheme's name.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub schemes: BTreeMap<String, String>,
+    /// Those of its algorithms, or of their parts, whose time depends on the secret key.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub variable_time: BTreeSet<String>,
 }
 
 impl Design {
@@ -79,7 +82,7 @@ impl Design {
             timeout_ns: timeout.as_nanos() as u64,
             links: vec![case.link.clone()],
             handshakes: vec![case.handshake.clone()],
-            schemes: BTreeMap::new(),
+            ..Self::default()
         }
     }
 

@@ -66,24 +66,25 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: &Args, algorithms: Algorithms<'_>) -> Result<()> {
-    let (asked, registry) = args.handshake.request(algorithms)?;
+    let (asked, catalog) = args.handshake.request(algorithms)?;
+    let registry = &catalog.registry;
     let roots = read_roots(&args.roots)?;
     let cached_chain = args.cached.as_deref().map(read_chain).transpose()?;
     let identity = (args.cert.as_deref().zip(args.key.as_deref()))
-        .map(|(chain, key)| read_identity(chain, key, &registry))
+        .map(|(chain, key)| read_identity(chain, key, registry))
         .transpose()?;
     let known_chain = (cached_chain.as_deref()).or(identity.as_ref().map(|own| own.chain()));
     let shown = Request {
         auth: known_chain
-            .map(|chain| key_algorithm(chain, &registry))
+            .map(|chain| key_algorithm(chain, registry))
             .transpose()?,
-        ca: Some(key_algorithm(roots.certificates(), &registry)?),
+        ca: Some(key_algorithm(roots.certificates(), registry)?),
         chain: args.chain || known_chain.is_some_and(|chain| chain.len() > 1),
         mutual: identity.is_some(),
         cached: Some(cached_chain.is_some()),
         ..Request::default()
     };
-    let handshake = handshake(&registry, asked, shown)?;
+    let handshake = handshake(registry, asked, shown)?;
 
     let address = resolve(&args.connect)?;
     let host = args.connect.rsplit_once(':').map_or("", |(host, _)| host);
@@ -99,7 +100,7 @@ pub(super) fn run(args: &Args, algorithms: Algorithms<'_>) -> Result<()> {
         ..LinkSpec::default()
     };
     let campaign = Campaign {
-        client: Client::new(&handshake, &registry, credentials)?,
+        client: Client::new(&handshake, registry, credentials)?,
         case: Case { link, handshake },
         address,
         samples: args.samples,
@@ -107,5 +108,5 @@ pub(super) fn run(args: &Args, algorithms: Algorithms<'_>) -> Result<()> {
         pause: args.pause,
         cores: Cores::new(args.handshake.cores),
     };
-    super::run::conclude(&campaign.run(args.out.as_deref())?, args.format)
+    super::run::conclude(&campaign.run(&catalog, args.out.as_deref())?, args.format)
 }

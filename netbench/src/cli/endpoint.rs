@@ -43,8 +43,8 @@ pub(super) struct HandshakeArgs {
 }
 
 impl HandshakeArgs {
-    /// The options, and a registry that knows their parameter files, as certificates need.
-    pub fn request(&self, algorithms: Algorithms<'_>) -> Result<(Request, Registry)> {
+    /// The options, and a catalog that knows their parameter files, as certificates need.
+    pub fn request(&self, algorithms: Algorithms<'_>) -> Result<(Request, Catalog)> {
         let mut catalog = algorithms.catalog(self.backend)?;
         let auth = self.auth.as_deref();
         let request = Request {
@@ -57,7 +57,7 @@ impl HandshakeArgs {
             schedule: self.schedule,
             ..Request::default()
         };
-        Ok((request, catalog.registry))
+        Ok((request, catalog))
     }
 }
 
@@ -118,7 +118,12 @@ pub(super) fn read_roots(path: &Path) -> Result<Roots> {
 }
 
 pub(super) fn read_identity(chain: &Path, key: &Path, registry: &Registry) -> Result<Identity> {
-    let key = read_pem(key, |text| pem::decode_key(text, registry))?;
+    let key = read_pem(key, |text| match pem::decode_key(text, registry) {
+        Err(unknown @ suites::Error::UnknownAlgorithm(_)) => Err(suites::Error::Unsuitable(
+            format!("{unknown}; give its parameter file with --auth"),
+        )),
+        key => key,
+    })?;
     read_pem(chain, |text| {
         suites::identity(pem::decode_chain(text)?, key)
     })

@@ -141,7 +141,7 @@ pub(super) fn run(args: &Args) -> Result<()> {
     for item in items {
         if item.page(&folder).exists() {
             tell(&format!(
-                "kept {}; to measure it again, remove it",
+                "kept {}; to measure it again, choose another --out",
                 item.page(&folder).display()
             ));
             continue;
@@ -152,6 +152,9 @@ pub(super) fn run(args: &Args) -> Result<()> {
             runs,
         })?;
         plans.push((item, runs, plan));
+    }
+    if plans.is_empty() {
+        return Ok(());
     }
     let total: Duration = plans.iter().map(|(.., plan)| plan.predicted).sum();
     let total = format!("Predicted time in all: about {}.", HumanDuration(total));

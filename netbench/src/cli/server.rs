@@ -16,7 +16,7 @@ use super::endpoint::{
 use super::{Algorithms, print};
 use crate::case::Protocol;
 use crate::endpoint::{Server, ServerSetup, fill};
-use crate::experiment::{self, Request};
+use crate::experiment::{self, Catalog, Request};
 use crate::hosts::{self, Bounds};
 use crate::runner::Cores;
 use crate::{Error, Result};
@@ -60,7 +60,7 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: &Args, algorithms: Algorithms<'_>) -> Result<()> {
-    let (asked, registry) = args.handshake.request(algorithms)?;
+    let (asked, Catalog { registry, .. }) = args.handshake.request(algorithms)?;
     let identity = read_identity(&args.cert, &args.key, &registry)?;
     let client_roots = args.client_roots.as_deref().map(read_roots).transpose()?;
     let shown = Request {

@@ -1,12 +1,14 @@
 //! From what a user typed to an algorithm: a name, a parameter file, or a hybrid of two.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use csidh::{Parameters, Scheme};
 use suites::Registry;
 use tls_engine::Algorithm;
 
+use crate::case::Handshake;
+use crate::manifest::Design;
 use crate::text::{self, folded, quoted};
 use crate::{Error, Result};
 
@@ -47,8 +49,8 @@ impl Catalog {
         }
         // Whole first: `X25519+ML-KEM-768` is one algorithm.
         let name = match self.name(typed) {
-            Err(_) if typed.contains('+') => {
-                let parts = typed.split('+').map(|part| self.name(part));
+            Err(_) if typed.contains('+') && !self.folder.join(typed).is_file() => {
+                let parts = typed.splitn(2, '+').map(|part| self.name(part));
                 parts.collect::<Result<Vec<_>, _>>()?.join("+")
             }
             found => found?,
@@ -56,11 +58,26 @@ impl Catalog {
         self.registry.get(&name).map_err(|error| error.to_string())
     }
 
+    /// Adds what a reader of the run cannot learn from its algorithms' names.
+    pub fn explain(&self, design: Design) -> Design {
+        let names = BTreeSet::from_iter(design.handshakes.iter().flat_map(Handshake::algorithms));
+        let leaks = |name: &&str| {
+            self.registry
+                .get(name)
+                .is_ok_and(|it| !it.is_constant_time())
+        };
+        let file = |scheme: &Parameters| (scheme.name().to_owned(), scheme.to_toml());
+        Design {
+            variable_time: names.into_iter().filter(leaks).map(str::to_owned).collect(),
+            schemes: self.files.values().map(file).collect(),
+            ..design
+        }
+    }
+
     fn name(&mut self, typed: &str) -> Result<String, String> {
         let (typed, names) = (typed.trim(), self.registry.names());
         let path = self.folder.join(typed);
-        // Before the names, which ignore punctuation: `./ctidh-512` is a file.
-        if typed.contains('/') || typed.to_ascii_lowercase().ends_with(".toml") {
+        if is_path(typed) {
             return self.load(path).map_err(|error| error.to_string());
         }
         let known = Vec::from_iter(names.iter().map(String::as_str));
@@ -93,6 +110,11 @@ impl Catalog {
         self.files.insert(path, parameters);
         Ok(name)
     }
+}
+
+/// Ask this before looking among names, which ignore punctuation: `./ctidh-512` is a file.
+pub(crate) fn is_path(typed: &str) -> bool {
+    typed.contains('/') || typed.to_ascii_lowercase().ends_with(".toml")
 }
 
 pub(crate) fn read_parameters(path: &Path) -> Result<Parameters> {

@@ -13,7 +13,7 @@ use std::time::Duration;
 use csidh::Parameters;
 use suites::Registry;
 
-pub(crate) use self::catalog::{Catalog, read_parameters};
+pub(crate) use self::catalog::{Catalog, is_path, read_parameters};
 pub(crate) use self::request::Request;
 use crate::error::place;
 use crate::folder::MANIFEST;

@@ -38,18 +38,14 @@ pub(super) fn design(name: &str, text: &str, catalog: &RefCell<Catalog>) -> Resu
     let handshakes = gather(&top, "handshake", &HANDSHAKE_KEYS, room, |section| {
         handshakes(section, catalog)
     })?;
-    let files = &catalog.borrow().files;
-    let schemes = files
-        .values()
-        .map(|it| (it.name().to_owned(), it.to_toml()));
-    Ok(Design {
+    Ok(catalog.borrow().explain(Design {
         name: name.to_owned(),
         samples: samples.unwrap_or(DEFAULT_SAMPLES),
         timeout_ns: timeout.unwrap_or(DEFAULT_TIMEOUT).as_nanos() as u64,
         links,
         handshakes,
-        schemes: schemes.collect(),
-    })
+        ..Design::default()
+    }))
 }
 
 /// Other tools' words for our keys.

@@ -10,6 +10,7 @@ use tokio::runtime::{Builder, Runtime};
 
 use crate::case::Case;
 use crate::endpoint::{Client, fill};
+use crate::experiment::Catalog;
 use crate::folder::RunFolder;
 use crate::manifest::{Design, Manifest};
 use crate::progress::{Estimate, Progress};
@@ -30,7 +31,7 @@ pub(crate) struct Campaign {
 
 impl Campaign {
     /// Makes every attempt, and returns the run folder.
-    pub fn run(&self, out: Option<&Path>) -> Result<PathBuf> {
+    pub fn run(&self, catalog: &Catalog, out: Option<&Path>) -> Result<PathBuf> {
         let start = || {
             let runtime = Builder::new_current_thread().enable_all().build()?;
             Ok((runtime, Workers::new(self.cores.client_workers())?))
@@ -38,7 +39,7 @@ impl Campaign {
         let (runtime, workers) = start().map_err(Error::io("start the client's threads"))?;
         let design = Design::of_one_case("client", &self.case, self.samples, self.timeout);
         let backend = self.client.backend.as_deref();
-        let manifest = Manifest::new(design, self.cores.0, backend, REAL_NETWORK);
+        let manifest = Manifest::new(catalog.explain(design), self.cores.0, backend, REAL_NETWORK);
         let mut folder = RunFolder::create(out, &manifest)?;
         let series = Arc::new(manifest.series(0, 0, backend));
 

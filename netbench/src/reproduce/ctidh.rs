@@ -61,8 +61,7 @@ fn actions(setup: &Setup) -> Result<Plan> {
                     rows.push(rows::measured(label, scheme, laps));
                 }
             }
-            let note =
-                "`action` is the paper's stage 1, and `derive` its stage 2, with validation.";
+            let note = "`action` is the paper's stage 1, and `derive` its stage 2, with validation. Its times are means.";
             Ok(Outcome::new(rows, format!("{note} {CYCLES}")))
         },
     ))

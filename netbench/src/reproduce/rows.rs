@@ -81,13 +81,15 @@ pub(super) fn joined(parts: impl IntoIterator<Item = Value>) -> Value {
 /// A scheme's measured row, after the fields of `label`.
 pub(super) fn measured(label: Value, scheme: &Scheme, laps: &Laps) -> Value {
     let (backend, ms) = (scheme.backend().name(), rounded(laps.median_ms(), 2));
-    let time = json!({ "source": "measured", "back end": backend, "ms": ms, "Mcycles": null });
+    let time =
+        json!({ "source": "measured", "back end": backend, "median ms": ms, "Mcycles": null });
     joined([label, time, Counts::mean(laps).cells()])
 }
 
 /// The paper's row that goes with it.
 pub(super) fn published(label: Value, megacycles: Option<f64>, counts: Option<[u32; 3]>) -> Value {
-    let time = json!({ "source": "paper", "back end": null, "ms": null, "Mcycles": megacycles });
+    let time =
+        json!({ "source": "paper", "back end": null, "median ms": null, "Mcycles": megacycles });
     let counts = counts.map(|counts| Counts::published(counts).cells());
     joined([
         label,

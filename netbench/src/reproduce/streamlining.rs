@@ -30,8 +30,8 @@ const PRIVATE: [[u32; 3]; 2] = [
     [1_676_746, 400_398, 1_954_800],
 ];
 const PUBLIC_SIZE: u16 = 50;
-const ELEMENTS: &str =
-    "Our elements are keys of csidh-512. The paper's are reduced in CSI-FiSh's class group.";
+const ELEMENTS: &str = "Our elements are keys of csidh-512. The paper's figures are for elements of CSI-FiSh's \
+    class group; its first trials with keys saved 17 to 22%.";
 
 fn block(source: &str, [apart, together]: [Counts; 2]) -> [Value; 3] {
     let lines = [

@@ -24,7 +24,6 @@ struct Published {
     /// M, S and a of each of [`PARTS`].
     counts: [[u32; 3]; 4],
     megacycles: f64,
-    ms: f64,
 }
 
 const PARTS: [&str; 4] = [
@@ -43,7 +42,6 @@ const ONE_POINT: &Published = &Published {
         [1_008_950, 351_462, 1_008_749],
     ],
     megacycles: 237.3,
-    ms: 113.237,
 };
 
 const TWO_POINTS: &Published = &Published {
@@ -55,7 +53,6 @@ const TWO_POINTS: &Published = &Published {
         [732_966, 243_838, 680_801],
     ],
     megacycles: 172.4,
-    ms: 82.272,
 };
 
 fn parts(setup: &Setup, theirs: &'static Published) -> Result<Plan> {
@@ -112,15 +109,12 @@ fn comparison(setup: &Setup) -> Result<Plan> {
                         Some(theirs.megacycles),
                         Some(theirs.counts[3]),
                     );
-                    [
-                        rows::joined([row, json!({ "ms": theirs.ms })]),
-                        rows::measured(label, scheme, laps),
-                    ]
+                    [row, rows::measured(label, scheme, laps)]
                 });
             let note = format!(
-                "Two points save {}% of the time here, and {}% in the paper. {CYCLES}",
+                "Two points save {}% of the time here, and {}% in the paper, whose times are means. {CYCLES}",
                 rows::saving(measured[1][0].median_ms(), measured[0][0].median_ms()),
-                rows::saving(TWO_POINTS.ms, ONE_POINT.ms),
+                rows::saving(TWO_POINTS.megacycles, ONE_POINT.megacycles),
             );
             Ok(Outcome::new(rows, note))
         },

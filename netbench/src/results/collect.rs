@@ -134,6 +134,7 @@ impl Tally {
                 case: series.case.clone(),
                 networks: BTreeSet::new(),
                 backends: BTreeSet::new(),
+                variable_time: Vec::new(),
                 succeeded: 0,
                 failures: BTreeMap::new(),
                 distributions: Default::default(),

@@ -7,7 +7,8 @@ mod summary;
 use std::path::Path;
 
 use self::collect::Collector;
-pub(crate) use self::summary::{Summary, variable_time_parts};
+pub(crate) use self::summary::Summary;
+use self::summary::variable_time_parts;
 use crate::manifest::Manifest;
 use crate::warnings::{self, Warning};
 use crate::{Result, samples};
@@ -61,7 +62,10 @@ impl Results {
         if collector.copies > 0 {
             warnings.push(Warning::Copies(collector.copies));
         }
-        let cases = collector.finish();
+        let mut cases = collector.finish();
+        for summary in &mut cases {
+            summary.variable_time = variable_time_parts(&summary.case.handshake, &manifests);
+        }
         warnings.extend(warnings::review(&cases, &manifests));
         Ok(Self {
             cases,

@@ -8,6 +8,7 @@ use csidh::Parameters;
 use strum::EnumCount;
 
 use crate::case::{Case, Handshake, Protocol};
+use crate::manifest::Manifest;
 use crate::samples::Metric;
 use crate::stats::Distribution;
 use crate::text::same_name;
@@ -17,6 +18,7 @@ pub(crate) struct Summary {
     pub case: Case,
     pub networks: BTreeSet<String>,
     pub backends: BTreeSet<String>,
+    pub variable_time: Vec<String>,
     pub succeeded: u64,
     /// How many attempts failed of each cause.
     pub failures: BTreeMap<String, u64>,
@@ -59,15 +61,20 @@ impl Summary {
     }
 }
 
-/// The schemes in a handshake, hybrids' parts included, whose running time depends on the secret key.
-pub(crate) fn variable_time_parts(handshake: &Handshake) -> impl Iterator<Item = &str> {
+/// The algorithms in a handshake whose running time depends on the secret key. Rows without a
+/// manifest can show only the built-in ones.
+pub(super) fn variable_time_parts(handshake: &Handshake, manifests: &[Manifest]) -> Vec<String> {
     // Checking a scheme's parameters takes a while, so only those in use are checked, and once.
     static SCHEMES: LazyLock<Vec<(&str, OnceLock<bool>)>> =
         LazyLock::new(|| Vec::from_iter(Parameters::builtin_names().zip(repeat(OnceLock::new()))));
     let leaks = |name| Parameters::builtin(name).is_ok_and(|scheme| !scheme.is_constant_time());
-    let parts = handshake.kex.split('+').chain(handshake.auth.split('+'));
-    parts.filter_map(move |part| {
-        let (name, known) = SCHEMES.iter().find(|(name, _)| same_name(name, part))?;
-        known.get_or_init(|| leaks(name)).then_some(*name)
-    })
+    let parts = handshake.algorithms().filter_map(|part| {
+        match SCHEMES.iter().find(|(name, _)| same_name(name, part)) {
+            Some((name, known)) => known.get_or_init(|| leaks(name)).then_some(*name),
+            None => (manifests.iter())
+                .find_map(|run| run.experiment.variable_time.get(part))
+                .map(String::as_str),
+        }
+    });
+    parts.map(str::to_owned).collect()
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::hash::Hash;
 
 use crate::case::{Handshake, Keys, LinkSpec, Protocol, Schedule};
-use crate::results::{Summary, variable_time_parts};
+use crate::results::Summary;
 
 /// Follows the name of a variable-time scheme.
 pub(crate) const DAGGER: char = '†';
@@ -43,11 +43,19 @@ impl<'a> Grid<'a> {
             (schedules.entry(protocol).or_default()).insert(handshake.schedule);
             keys.entry(protocol).or_default().insert(handshake.keys);
         }
+        let leaking = cases
+            .iter()
+            .filter(|summary| !summary.variable_time.is_empty());
+        let leaking = BTreeSet::from_iter(leaking.map(|summary| &summary.case.handshake));
         let entry = |handshake: &'a Handshake| {
             let protocol = &handshake.protocol;
             let usual_keys = keys[protocol].iter().all(|&keys| keys == Keys::Ephemeral);
             let one_schedule = schedules[protocol].len() == 1;
-            Entry::new(handshake, usual_keys, one_schedule)
+            let mut entry = Entry::new(handshake, usual_keys, one_schedule);
+            entry
+                .algorithms
+                .extend(leaking.contains(handshake).then_some(DAGGER));
+            entry
         };
         let mut entries = Vec::from_iter(handshakes.into_iter().map(entry));
         let protocols = places(entries.iter().map(|entry| entry.handshake.protocol));
@@ -109,7 +117,6 @@ impl<'a> Entry<'a> {
         if handshake.auth != handshake.kex {
             algorithms += &format!("/{}", handshake.auth);
         }
-        algorithms.extend(variable_time_parts(handshake).next().map(|_| DAGGER));
         Self {
             handshake,
             group,

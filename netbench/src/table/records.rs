@@ -7,7 +7,7 @@ use strum::VariantArray;
 
 use super::compare::{Counterpart, Reference};
 use crate::Results;
-use crate::results::{Summary, variable_time_parts};
+use crate::results::Summary;
 use crate::samples::{Metric, guard};
 use crate::stats::Distribution;
 use crate::text::is_control;
@@ -109,10 +109,7 @@ fn case(summary: &Summary) -> Value {
     };
     let warnings: Vec<&str> = doubts(summary).into_iter().map(Into::into).collect();
     for (field, value) in [
-        (
-            "variable_time",
-            json!(variable_time_parts(handshake).next().is_some()),
-        ),
+        ("variable_time", json!(!summary.variable_time.is_empty())),
         ("link", json!(link.name)),
         ("rtt_ms", json!(link.rtt_ns.map(whole_ms))),
         ("rate_bps", json!(link.rate_bps)),

@@ -12,7 +12,7 @@ pub(crate) use self::doubt::{Doubt, doubts};
 use crate::Shard;
 use crate::case::Case;
 use crate::manifest::Manifest;
-use crate::results::{Summary, variable_time_parts};
+use crate::results::Summary;
 use crate::samples::Metric;
 use crate::text::listed;
 
@@ -119,8 +119,8 @@ pub(crate) fn review(cases: &[Summary], manifests: &[Manifest]) -> Vec<Warning> 
     if manifests.iter().any(|manifest| manifest.debug_build) {
         warnings.push(Warning::DebugBuild);
     }
-    let schemes = (cases.iter()).flat_map(|summary| variable_time_parts(&summary.case.handshake));
-    let schemes = BTreeSet::from_iter(schemes.map(str::to_owned));
+    let schemes = (cases.iter()).flat_map(|summary| &summary.variable_time);
+    let schemes = BTreeSet::from_iter(schemes.cloned());
     warnings.extend(schemes.into_iter().map(Warning::VariableTime));
     warnings.extend(mixtures(cases, manifests));
     for summary in cases {

@@ -97,3 +97,23 @@ fn a_bad_file_is_refused_at_its_line_of_the_experiment() {
         scratch.fail("run e.toml", 2, &format!("e.toml:3: kex: {cause}"));
     }
 }
+
+#[test]
+fn a_variable_time_file_is_marked_whatever_its_path() {
+    let scratch = Scratch::new();
+    fs::create_dir(scratch.path("c++")).unwrap();
+    let leaky = scheme("leaky", 1).replace("'ctidh'", "'original'");
+    scratch.write("c++/ctidh-512", &leaky);
+    scratch.write("ctidh-512", &leaky);
+    assert_eq!(
+        scratch.table("nike predict --scheme ./ctidh-512")[0]["scheme"],
+        "leaky"
+    );
+
+    let kex = "['c++/ctidh-512', 'x25519+c++/ctidh-512', 'x25519']";
+    scratch.write("e.toml", &experiment(kex));
+    let cases = scratch.table("run e.toml --network stream --out run");
+    let marks = Vec::from_iter(cases.iter().map(|case| case["variable_time"].clone()));
+    assert_eq!(marks, [true, true, false]);
+    assert!(scratch.succeed("table run").contains("x25519+leaky†"));
+}

@@ -13,7 +13,7 @@ use clap::Subcommand;
 use csidh::{Parameters, Scheme};
 
 use super::{FieldBackend, warn_of_weakness};
-use crate::experiment::read_parameters;
+use crate::experiment::{is_path, read_parameters};
 use crate::{Error, Result, text};
 
 /// Use and measure CSIDH and its variants without TLS.
@@ -67,8 +67,9 @@ fn parameters(typed: &str) -> Result<Parameters> {
     let names = Vec::from_iter(Parameters::builtin_names());
     let path = Path::new(typed);
     match text::choose("scheme", typed, &names) {
+        _ if is_path(typed) => read_parameters(path),
         Ok(index) => Parameters::builtin(names[index]).map_err(Error::from),
-        Err(unknown) if !path.exists() && !typed.contains(['/', '.']) => Err(Error::Usage(unknown)),
+        Err(unknown) if !path.exists() => Err(Error::Usage(unknown)),
         Err(_) => read_parameters(path),
     }
 }

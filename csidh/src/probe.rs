@@ -159,7 +159,7 @@ pub fn with_every_shape(scheme: &Scheme, ell: u32) -> impl Iterator<Item = Schem
         })
 }
 
-/// What [`isogeny`] found.
+/// What `isogeny` found.
 pub struct Image {
     /// The codomain's coefficient.
     pub curve: BigUint,

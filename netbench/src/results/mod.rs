@@ -4,6 +4,7 @@ mod collect;
 mod sources;
 mod summary;
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use self::collect::Collector;
@@ -66,6 +67,7 @@ impl Results {
         for summary in &mut cases {
             summary.variable_time = variable_time_parts(&summary.case.handshake, &manifests);
         }
+        keep_experiments_together(&mut cases, &manifests);
         warnings.extend(warnings::review(&cases, &manifests));
         Ok(Self {
             cases,
@@ -84,6 +86,17 @@ impl Results {
     pub fn warnings(&self) -> Vec<String> {
         self.warnings.iter().map(Warning::to_string).collect()
     }
+}
+
+/// Each experiment numbers its cases from 1, which would interleave the links of different ones.
+fn keep_experiments_together(cases: &mut [Summary], manifests: &[Manifest]) {
+    let mut first_run = HashMap::new();
+    for (index, run) in manifests.iter().enumerate() {
+        for link in &run.experiment.links {
+            first_run.entry(link).or_insert(index);
+        }
+    }
+    cases.sort_by_cached_key(|summary| first_run.get(&summary.case.link).copied());
 }
 
 #[cfg(test)]

@@ -134,3 +134,23 @@ fn every_link_setting_reaches_the_link() {
     let unknown = experiment("rtt = 0, congestion = 'cubik'", &[TWO_HANDSHAKES]);
     unknown.fail("run e.toml --dry-run", 1, "congestion control cubik");
 }
+
+#[test]
+fn the_links_of_merged_experiments_stay_together() {
+    let scratch = Scratch::new();
+    for (name, rtts) in [("one", "['1ms', '3ms']"), ("two", "['2ms', '4ms']")] {
+        let handshake = "handshake = { protocol = 'tls', kex = 'x25519' }";
+        scratch.write(
+            name,
+            &format!("samples = 1\nlink = {{ rtt = {rtts} }}\n{handshake}"),
+        );
+        scratch.succeed(&format!("run {name} --network stream --out runs/{name}"));
+    }
+    let cases = scratch.table("table runs");
+    let rtts = Vec::from_iter(cases.iter().map(|case| case["rtt_ms"].as_f64().unwrap()));
+    // Runs that began within one second have no order.
+    assert!(
+        rtts == [1.0, 3.0, 2.0, 4.0] || rtts == [2.0, 4.0, 1.0, 3.0],
+        "{rtts:?}"
+    );
+}

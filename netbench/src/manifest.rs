@@ -189,15 +189,37 @@ impl Manifest {
 
 /// This machine's CPU model, or else its architecture.
 pub(crate) fn cpu() -> String {
-    let info = std::fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
-    let line = info.lines().find(|line| line.starts_with("model name"));
-    let model = line.and_then(|line| line.split_once(':'));
-    let model = model.map_or(std::env::consts::ARCH, |(_, model)| model.trim());
-    model.to_owned()
+    cpu_in(&std::fs::read_to_string("/proc/cpuinfo").unwrap_or_default())
+}
+
+fn cpu_in(cpuinfo: &str) -> String {
+    let field = |wanted: &str| {
+        let mut fields = cpuinfo.lines().filter_map(|line| line.split_once(':'));
+        fields.find_map(|(name, value)| (name.trim() == wanted).then_some(value.trim()))
+    };
+    let name = field("model name").unwrap_or(std::env::consts::ARCH);
+    // Hypervisors give several generations one name.
+    match (field("cpu family"), field("model")) {
+        (Some(family), Some(model)) => format!("{name} (family {family}, model {model})"),
+        _ => name.to_owned(),
+    }
 }
 
 pub(crate) fn kernel() -> String {
     let system = rustix::system::uname();
     let parts = [system.sysname(), system.release(), system.machine()];
     parts.map(|part| part.to_string_lossy()).join(" ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn generations_that_share_a_name_are_told_apart() {
+        let zen3 = "cpu family\t: 25\nmodel\t\t: 1\nmodel name\t: AMD EPYC\n";
+        assert_eq!(cpu_in(zen3), "AMD EPYC (family 25, model 1)");
+        assert_eq!(cpu_in("model name\t: ARMv8\n"), "ARMv8");
+        assert_eq!(cpu_in(""), std::env::consts::ARCH);
+    }
 }

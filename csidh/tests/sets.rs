@@ -3,12 +3,21 @@
 mod common;
 
 use common::model::Curve;
-use common::toy::{P419, P12011, WIDE};
+use common::toy::{P419, P12011, Toy, WIDE};
 use common::{exponents_of, seeded};
-use csidh::{Error, Evaluator, Scheme, SecretKey};
+use csidh::{Error, Evaluator, Scheme, SecretKey, SharedSecret};
 
 fn keys(evaluator: &mut Evaluator<'_>, count: usize) -> Vec<SecretKey> {
     Vec::from_iter((0..count).map(|_| evaluator.generate_secret_key().unwrap()))
+}
+
+fn assert_as_in_model(toy: &Toy, elements: &[SecretKey], curves: &[SharedSecret], lines: &str) {
+    let in_model = |key| Curve { p: toy.p, a: 0 }.act(toy.ells, &exponents_of(key));
+    assert_eq!(
+        Vec::from_iter(curves.iter().map(|curve| curve.as_bytes().to_vec())),
+        Vec::from_iter(elements.iter().map(|key| toy.encode(in_model(key).a))),
+        "{lines}"
+    );
 }
 
 /// The products of the set, and of its actions one by one, which must give the same curves.
@@ -37,7 +46,24 @@ fn products(name: &str, count: usize) -> [u64; 2] {
 #[test]
 fn a_public_set_gives_the_same_curves_for_less() {
     let [together, apart] = products("csidh-512", 50);
-    assert!(100 * together <= 90 * apart, "{together} of {apart}");
+    assert!(100 * together <= 86 * apart, "{together} of {apart}");
+}
+
+/// A rest may go the other way than its element, but must stay in the key space.
+#[test]
+fn public_sets_act_as_in_the_model() {
+    for keys_of in [
+        "key_space = 'norm'; each_bound = 3",
+        "key_space = 'nonnegative'; each_bound = 4",
+        "key_space = 'norm'; skip = 2; bounds = [127, 0, 1, 9, 2, 5, 1]",
+    ] {
+        let lines = format!("algorithm = 'original'; {keys_of}");
+        let scheme = Scheme::new(&WIDE.with(&lines), None).unwrap();
+        let mut evaluator = seeded(&scheme, 1);
+        let elements = keys(&mut evaluator, 13);
+        let curves = evaluator.act_on_public_set_var(&elements, None).unwrap();
+        assert_as_in_model(&WIDE, &elements, &curves, &lines);
+    }
 }
 
 #[test]
@@ -61,12 +87,7 @@ fn private_sets_act_as_in_the_model() {
             let mut evaluator = seeded(&Scheme::new(&toy.with(&lines), None).unwrap(), 1);
             let elements = keys(&mut evaluator, if toy.p == WIDE.p { 15 } else { 201 });
             let curves = evaluator.act_on_private_set(&elements, None).unwrap();
-            let in_model = |key| Curve { p: toy.p, a: 0 }.act(toy.ells, &exponents_of(key));
-            assert_eq!(
-                Vec::from_iter(curves.iter().map(|curve| curve.as_bytes().to_vec())),
-                Vec::from_iter(elements.iter().map(|key| toy.encode(in_model(key).a))),
-                "{lines}"
-            );
+            assert_as_in_model(&toy, &elements, &curves, &lines);
         }
     }
 }

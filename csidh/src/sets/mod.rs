@@ -2,6 +2,7 @@
 //! strategies for group actions evaluation".
 
 mod pairing;
+mod split;
 
 use csidh_sys::{CSIDH_MAX_LIMBS, csidh_public};
 use zeroize::Zeroizing;

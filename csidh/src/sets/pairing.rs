@@ -1,5 +1,6 @@
-//! Which public elements to pair, and what part of them to share. Nothing here is constant-time.
+//! Which public elements to pair. Nothing here is constant-time.
 
+use super::split::Costs;
 use crate::Scheme;
 
 pub(super) struct Pair {
@@ -7,36 +8,17 @@ pub(super) struct Pair {
     pub common: Vec<i8>,
 }
 
-/// What a shared step saves for each prime, and what a round for the common part costs.
 pub(super) struct Stakes {
+    costs: Costs,
+    /// What a shared step saves, for each prime.
     steps: Vec<f64>,
-    round: f64,
 }
 
 impl Stakes {
     pub fn new(scheme: &Scheme) -> Self {
-        let blueprint = &scheme.plan().blueprint;
-        let prices = scheme.parameters().prices(scheme.backend());
-        let multiplications = blueprint
-            .slots()
-            .map(|slot| f64::from(slot.multiply_cost) / 16.0);
-        let round: f64 = multiplications.sum();
-        // In a strategy a step pushes about two points. A failure can add a round.
-        let worth = blueprint
-            .batches
-            .iter()
-            .zip(&blueprint.primes)
-            .map(|(batch, prime)| {
-                let cost = batch
-                    .slots
-                    .first()
-                    .map_or(0.0, |slot| prices.cost(slot.isogeny(2)));
-                cost - round / f64::from(prime.ell)
-            });
-        Self {
-            steps: worth.collect(),
-            round,
-        }
+        let costs = Costs::new(scheme);
+        let steps = Vec::from_iter(costs.primes.iter().map(|prime| prime.worth(costs.round)));
+        Self { costs, steps }
     }
 
     /// The steps that both have, as far as they fill rounds that pay, and what they save.
@@ -47,7 +29,7 @@ impl Stakes {
                 let shared =
                     |&i: &usize| self.steps[i] > 0.0 && (a[i] * sign).min(b[i] * sign) >= depth;
                 let steps = (0..a.len()).filter(shared);
-                let gain = steps.clone().map(|i| self.steps[i]).sum::<f64>() - self.round;
+                let gain = steps.clone().map(|i| self.steps[i]).sum::<f64>() - self.costs.round;
                 if gain <= 0.0 {
                     break;
                 }
@@ -70,7 +52,9 @@ impl Stakes {
                 (free[i], free[j]) = (false, false);
                 pairs.push(Pair {
                     members,
-                    common: part(members).1,
+                    common: self
+                        .costs
+                        .split(&elements[i], &elements[j], &part(members).1),
                 });
             }
         }

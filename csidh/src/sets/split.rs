@@ -8,9 +8,22 @@ use std::ops::RangeInclusive;
 
 use crate::Scheme;
 use crate::parameters::KeySpace;
+use crate::plan::Slot;
 
 /// For the common part and each rest: the rounds of positive and of negative steps.
 type Rounds = [[usize; 2]; 3];
+
+/// Moves of the descent. A round less in both rests may pay for one more in the common part.
+const CHANGES: [[isize; 3]; 8] = [
+    [0, -1, -1],
+    [1, -1, -1],
+    [0, -1, 0],
+    [0, 0, -1],
+    [-1, 0, 0],
+    [1, 0, 0],
+    [0, 1, 0],
+    [0, 0, 1],
+];
 
 pub(super) struct Prime {
     ell: f64,
@@ -59,11 +72,16 @@ impl Costs {
         let blueprint = &scheme.plan().blueprint;
         let prices = scheme.parameters().prices(scheme.backend());
         let signed = scheme.parameters().method().key_space != KeySpace::Nonnegative;
+        let multiplication = |slot: &Slot| f64::from(slot.multiply_cost) / 16.0;
         let batches = blueprint.batches.iter().zip(&blueprint.primes);
         let primes = batches.map(|(plan, prime)| {
             let (ell, bound) = (f64::from(prime.ell), plan.batch.bound as i8);
-            // In a strategy a step pushes about two points.
-            let step = plan.slots.first().map(|slot| prices.cost(slot.isogeny(2)));
+            // A step's share of its strategy, fitted on csidh-512: two points pushed, and six
+            // multiplications by its prime.
+            let step = plan
+                .slots
+                .first()
+                .map(|slot| prices.cost(slot.isogeny(2)) + 6.0 * multiplication(slot));
             Prime {
                 ell,
                 step_cost: step.unwrap_or(0.0),
@@ -71,10 +89,9 @@ impl Costs {
                 overrun: overruns(ell, bound as usize),
             }
         });
-        let multiplications = blueprint.slots().map(|slot| f64::from(slot.multiply_cost));
         Self {
             primes: primes.collect(),
-            round: multiplications.sum::<f64>() / 16.0,
+            round: blueprint.slots().map(multiplication).sum(),
         }
     }
 
@@ -123,15 +140,3 @@ impl Costs {
         }
     }
 }
-
-/// A round less in both rests may pay for one more in the common part.
-const CHANGES: [[isize; 3]; 8] = [
-    [0, -1, -1],
-    [1, -1, -1],
-    [0, -1, 0],
-    [0, 0, -1],
-    [-1, 0, 0],
-    [1, 0, 0],
-    [0, 1, 0],
-    [0, 0, 1],
-];

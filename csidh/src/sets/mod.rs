@@ -31,7 +31,7 @@ impl Evaluator<'_> {
         }
         let from = self.start_of_set(elements, from)?;
         let elements = Vec::from_iter(elements.iter().map(|key| key.exponents.to_vec()));
-        let curves = self.act_in_pairs_var(&elements, &from)?;
+        let curves = self.act_in_pairs_var(&Stakes::new(self.scheme()), &elements, &from)?;
         Ok(curves
             .iter()
             .map(|curve| self.encode_curve(&curve.a))
@@ -101,14 +101,15 @@ impl Evaluator<'_> {
 
     fn act_in_pairs_var(
         &mut self,
+        stakes: &Stakes,
         elements: &[Vec<i8>],
         from: &csidh_public,
     ) -> Result<Vec<csidh_public>> {
-        let pairs = Stakes::new(self.scheme()).choose_pairs(elements);
+        let pairs = stakes.choose_pairs(elements);
         let commons = Vec::from_iter(pairs.iter().map(|pair| pair.common.clone()));
         let halfway = match commons.is_empty() {
             true => Vec::new(),
-            false => self.act_in_pairs_var(&commons, from)?,
+            false => self.act_in_pairs_var(stakes, &commons, from)?,
         };
         let finish = |(i, element): (usize, &Vec<i8>)| {
             let Some(pair) = pairs.iter().position(|pair| pair.members.contains(&i)) else {

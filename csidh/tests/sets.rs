@@ -49,7 +49,6 @@ fn a_public_set_gives_the_same_curves_for_less() {
     assert!(100 * together <= 86 * apart, "{together} of {apart}");
 }
 
-/// A rest may go the other way than its element, but must stay in the key space.
 #[test]
 fn public_sets_act_as_in_the_model() {
     for keys_of in [
@@ -64,6 +63,17 @@ fn public_sets_act_as_in_the_model() {
         let curves = evaluator.act_on_public_set_var(&elements, None).unwrap();
         assert_as_in_model(&WIDE, &elements, &curves, &lines);
     }
+}
+
+/// Sharing the first element's 11-isogeny would spare it a round, but leave the second with -2.
+#[test]
+fn a_public_pair_keeps_its_rests_in_the_key_space() {
+    let lines = "algorithm = 'original'; key_space = 'norm'; bounds = [1, 1, 1, 1, 1, 1, 1, 5, 1]";
+    let scheme = Scheme::new(&WIDE.with(lines), None).unwrap();
+    let elements = [[0, 0, 1, 0, 0, 0, 0, 0, 1], [0, 0, -1, 0, 0, 0, 0, -5, 1]]
+        .map(|exponents| common::key_from(&scheme, &exponents).unwrap());
+    let curves = seeded(&scheme, 1).act_on_public_set_var(&elements, None);
+    assert_as_in_model(&WIDE, &elements, &curves.unwrap(), lines);
 }
 
 #[test]

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 
 use super::model::{CriticalPath, FORMAT, Trace};
 use super::values::Time;
@@ -29,7 +30,7 @@ impl Trace {
         }
 
         let Version { format_version } = serde_json::from_str(json).map_err(|error| {
-            if error.is_eof() && !json.trim().is_empty() {
+            if is_cut_short(json) {
                 return "the trace is cut short".to_owned();
             }
             let error = describe(&error);
@@ -175,6 +176,15 @@ impl Trace {
         .chain(self.key_schedule.iter().map(|secret| &secret.label))
         .chain(self.packets.iter().map(|packet| &packet.flags))
     }
+}
+
+/// Whether `json` is the start of an object that never ends.
+fn is_cut_short(json: &str) -> bool {
+    let json = json.trim();
+    let ends_early =
+        |text: &str| serde_json::from_str::<IgnoredAny>(text).is_err_and(|error| error.is_eof());
+    // The parser calls a number that ends in a sign, a point or an `e` invalid, not unfinished.
+    json.starts_with('{') && (ends_early(json) || ends_early(&format!("{json}0")))
 }
 
 fn adds_up(path: &CriticalPath) -> bool {

@@ -1,5 +1,6 @@
 //! Decoding messages and reading files, whatever they hold.
 
+use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use clap::ValueEnum;
@@ -45,6 +46,32 @@ fn a_saved_trace_reads_back_to_the_nanosecond() {
     for verbose in [false, true] {
         let json = render(std::slice::from_ref(&trace), Format::Json, verbose).unwrap();
         assert_eq!(Trace::parse(&json).unwrap(), trace);
+    }
+}
+
+#[test]
+fn a_trace_is_called_cut_short_wherever_it_ends() {
+    let json = render(&TRACES[..1], Format::Json, false).unwrap();
+    let json = json.trim_end();
+    // One cut between each pair of characters that occurs reaches into every kind of token.
+    let mut seen = HashSet::new();
+    for (last, pair) in json.as_bytes().windows(2).enumerate() {
+        if seen.insert(pair) {
+            let cut = &json[..=last];
+            for text in [cut.to_owned(), format!("{cut}\n")] {
+                let refusal = Trace::parse(&text).unwrap_err();
+                assert_eq!(refusal, "the trace is cut short", "{pair:?}");
+            }
+        }
+    }
+    assert!(seen.contains(&b"0."[..]) && seen.contains(&b"nu"[..]));
+    for number in ["-", "1.", "1e", "1.5E-"] {
+        let refusal = Trace::parse(&format!("{{\"time\": {number}")).unwrap_err();
+        assert_eq!(refusal, "the trace is cut short", "{number}");
+    }
+    for other in ["-", "notes", "{\"time\": 1.}", "{\"time\": x"] {
+        let refusal = Trace::parse(other).unwrap_err();
+        assert!(refusal.starts_with("this is not a trace"), "{other}");
     }
 }
 

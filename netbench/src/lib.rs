@@ -2,7 +2,7 @@
 //!
 //! An [`Experiment`] runs real handshakes across emulated links and writes a run folder, from which
 //! [`Results`] makes tables. [`cli::main_with`] is the whole `netbench` command with your own
-//! algorithms added. `docs/experiments.md` describes the files.
+//! algorithms and protocols added, as `docs/extending.md` shows. `docs/experiments.md` describes the files.
 //!
 //! ```
 //! use netbench::{Experiment, Format, Registry, Results, RunOptions};
@@ -41,3 +41,11 @@ pub use measure::tracing::Traces;
 pub use present::table::Format;
 pub use store::experiment::Experiment;
 pub use suites::Registry;
+
+/// What a protocol or an algorithm of your own is written with.
+pub mod tls {
+    pub use kemtls_baseline::{Kemtls, KemtlsPdk};
+    pub use optls::Optls;
+    pub use tls_engine::handshake::{Handshake, Variant};
+    pub use tls_engine::*;
+}

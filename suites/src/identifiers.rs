@@ -84,7 +84,7 @@ pub(crate) fn hashed(name: &str, definition: &[u8]) -> Identifiers {
 }
 
 /// As [`hashed`] from the name, with only the code points that its kind can use.
-pub(crate) fn of_model(name: &str, kind: AlgorithmKind) -> Identifiers {
+pub(crate) fn of_name(name: &str, kind: AlgorithmKind) -> Identifiers {
     let mut identifiers = hashed(name, name.as_bytes());
     match kind {
         AlgorithmKind::Nike => {}

@@ -54,6 +54,14 @@ pub enum Error {
         /// What is wrong with it.
         reason: &'static str,
     },
+    /// A protocol cannot be registered under this name.
+    #[error("cannot name a protocol {name:?}: {reason}")]
+    BadProtocolName {
+        /// The name.
+        name: String,
+        /// What is wrong with it.
+        reason: String,
+    },
     /// An algorithm or setting that cannot serve this purpose.
     #[error("{0}")]
     Unsuitable(String),

@@ -2,20 +2,21 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use csidh::{Backend, Parameters};
-use tls_engine::{Algorithm, AlgorithmKind, Nike};
+use tls_engine::{Algorithm, AlgorithmKind, Kem, Nike, Protocol, Signature};
 
 use crate::algorithms::hybrid::{KemPair, NikePair, named_group};
 use crate::algorithms::isogeny::{self, Csidh};
 use crate::algorithms::module_isogeny::Mike;
-use crate::algorithms::{SignatureSuite, composite};
+use crate::algorithms::{SignatureSuite, added, composite};
 use crate::{Error, Model, algorithms, identifiers};
 
-/// Algorithms by name: the built-in ones, and NIKEs that the user adds. Clones share the
-/// algorithms found so far, but not later additions.
+/// Algorithms by name: the built-in ones, and the algorithms and protocols that the user adds. Clones
+/// share the algorithms found so far, but not later additions.
 #[derive(Clone, Debug)]
 pub struct Registry {
     backend: Option<Backend>,
     entries: Vec<Entry>,
+    protocols: Vec<(String, Arc<dyn Protocol>)>,
     /// By the name of their set, and the place of the entry that each stands in for.
     stand_ins: Arc<BTreeMap<String, BTreeMap<usize, Entry>>>,
 }
@@ -58,6 +59,7 @@ impl Registry {
         Self {
             backend,
             entries: schemes.chain(mike).chain(standard).collect(),
+            protocols: Vec::new(),
             stand_ins: Arc::default(),
         }
     }
@@ -86,7 +88,10 @@ impl Registry {
         let mut identifiers = identifiers::of_hybrid(name, oids);
         identifiers.is_modelled = first.is_modelled() || second.is_modelled();
         match (first.kind(), second.kind(), named) {
-            (Signature, Signature, _) => Ok(composite::join(first, second)),
+            (Signature, Signature, _) => {
+                added::check_first_half(&first)?;
+                Ok(composite::join(first, second))
+            }
             (Signature, ..) | (_, Signature, _) => Err(Error::Unsuitable(format!(
                 "{name} joins a signature with a key exchange; \
                  a hybrid joins two signatures, or two KEMs or NIKEs"
@@ -116,6 +121,46 @@ impl Registry {
     pub fn register_nike(&mut self, name: &str, nike: impl Nike) -> Result<Algorithm, Error> {
         let identifiers = identifiers::hashed(name, name.as_bytes());
         self.register(Algorithm::nike(identifiers, nike))
+    }
+
+    /// Adds a KEM, named as by [`register_nike`](Self::register_nike).
+    pub fn register_kem(&mut self, name: &str, kem: impl Kem) -> Result<Algorithm, Error> {
+        let identifiers = identifiers::of_name(name, AlgorithmKind::Kem);
+        self.register(Algorithm::kem(identifiers, kem))
+    }
+
+    /// Adds a signature, named as by [`register_nike`](Self::register_nike). From then on, this
+    /// process can verify the certificates that it signs.
+    pub fn register_signature<S: Signature>(
+        &mut self,
+        name: &str,
+        signature: S,
+    ) -> Result<Algorithm, Error> {
+        self.check_name(name)?;
+        let identifiers = identifiers::of_name(name, AlgorithmKind::Signature);
+        let algorithm = Algorithm::signature(identifiers, signature);
+        added::add::<S>(&algorithm)?;
+        self.register(algorithm)
+    }
+
+    /// Adds a protocol as `base/own`, such as `tls/padded`. `base` is the built-in one whose keys and
+    /// options it takes, and `own` is made as a [NIKE's name](Self::register_nike) is.
+    pub fn register_protocol(&mut self, name: &str, protocol: impl Protocol) -> Result<(), Error> {
+        let fault = match name.split_once('/') {
+            Some((_, own)) => self.name_fault(name, own),
+            None => Some("start with the protocol that it builds on, as in tls/mine"),
+        };
+        if let Some(reason) = fault {
+            let (name, reason) = (name.to_owned(), reason.to_owned());
+            return Err(Error::BadProtocolName { name, reason });
+        }
+        self.protocols.push((name.to_owned(), Arc::new(protocol)));
+        Ok(())
+    }
+
+    /// The added protocols, with their names.
+    pub fn protocols(&self) -> impl Iterator<Item = (&str, &Arc<dyn Protocol>)> {
+        self.protocols.iter().map(|(name, it)| (&**name, it))
     }
 
     /// Adds a CSIDH scheme under its own name, or finds it if it has been added before. Its code
@@ -153,7 +198,7 @@ impl Registry {
         let earlier = place.map(|_| self.get_single(name)).transpose()?;
         let algorithm = match earlier.filter(|earlier| earlier.kind() == kind) {
             Some(it) => model.algorithm(kind, it.identifiers().clone(), it.is_constant_time())?,
-            None => model.algorithm(kind, identifiers::of_model(name, kind), true)?,
+            None => model.algorithm(kind, identifiers::of_name(name, kind), true)?,
         };
         let Some(place) = place else {
             return self.register(algorithm);
@@ -182,21 +227,30 @@ impl Registry {
     }
 
     fn register(&mut self, algorithm: Algorithm) -> Result<Algorithm, Error> {
-        let name = algorithm.name();
-        let refuse = |reason| {
-            let name = name.to_owned();
-            Err(Error::BadName { name, reason })
-        };
-        let allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte);
-        if !(1..=64).contains(&name.len()) || !name.bytes().all(allowed) {
-            return refuse("use 1 to 64 ASCII letters, digits, '-', '_' and '.'");
-        }
-        let mut taken = self.entries.iter().map(|entry| &entry.name);
-        if taken.any(|taken| taken.eq_ignore_ascii_case(name)) {
-            return refuse("another algorithm has that name");
-        }
+        self.check_name(algorithm.name())?;
         self.entries.push(Entry::new(algorithm.clone()));
         Ok(algorithm)
+    }
+
+    fn check_name(&self, name: &str) -> Result<(), Error> {
+        self.name_fault(name, name).map_or(Ok(()), |reason| {
+            let name = name.to_owned();
+            Err(Error::BadName { name, reason })
+        })
+    }
+
+    /// `own` is the part of `name` that the user is free to choose.
+    fn name_fault(&self, name: &str, own: &str) -> Option<&'static str> {
+        let allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte);
+        let is_it = |taken: &str| taken.eq_ignore_ascii_case(name);
+        if !(1..=64).contains(&own.len()) || !own.bytes().all(allowed) {
+            Some("use 1 to 64 ASCII letters, digits, '-', '_' and '.'")
+        } else if self.entries.iter().any(|entry| is_it(&entry.name)) {
+            Some("another algorithm has that name")
+        } else {
+            (self.protocols().any(|(taken, _)| is_it(taken)))
+                .then_some("another protocol has that name")
+        }
     }
 
     /// The name of the algorithm, or hybrid, whose public keys carry this identifier. A composite

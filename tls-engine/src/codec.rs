@@ -43,7 +43,8 @@ impl<'a> Reader<'a> {
         self.rest.is_empty()
     }
 
-    pub(crate) fn rest(&mut self) -> Result<&'a [u8], Error> {
+    /// Takes all that is left.
+    pub fn rest(&mut self) -> Result<&'a [u8], Error> {
         self.take(self.rest.len())
     }
 

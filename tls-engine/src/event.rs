@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Alert, Error, HandshakeType, JobId, JobInfo, Secret, lock};
+use crate::{Alert, Error, HandshakeType, JobId, JobInfo, Protocol, Secret, Side, lock};
 
 /// Something that happened at one end.
 #[derive(Clone, Debug)]
@@ -80,6 +80,26 @@ pub struct MessageEvent {
     /// Where its last record ends in the sender's byte stream. The running sum of
     /// [`Event::BytesReceived`] passes this when the message has arrived.
     pub stream_end: usize,
+    pub(crate) own_name: Option<&'static str>,
+}
+
+impl MessageEvent {
+    /// That of its type, unless [`Event::name_after`] has given it another.
+    pub fn name(&self) -> String {
+        (self.own_name).map_or_else(|| self.kind.to_string(), str::to_owned)
+    }
+}
+
+impl Event {
+    /// Gives a message that `side` sent or received the [name](Protocol::message_name) that it has in `protocol`.
+    pub fn name_after(&mut self, protocol: &dyn Protocol, side: Side) {
+        let (sender, message) = match self {
+            Self::Sent(message) => (side, message),
+            Self::Received(message) => (side.peer(), message),
+            _ => return,
+        };
+        message.own_name = protocol.message_name(sender, message.kind);
+    }
 }
 
 /// The keys that protect a record.

@@ -101,6 +101,11 @@ pub trait Protocol: Debug + Send + Sync + 'static {
         false
     }
 
+    /// What traces call a message that it has added or changed.
+    fn message_name(&self, _sender: Side, _kind: HandshakeType) -> Option<&'static str> {
+        None
+    }
+
     /// The client's side.
     fn client(&self, handshake: Handshake) -> Flow;
 
@@ -124,6 +129,10 @@ impl Protocol for Arc<dyn Protocol> {
 
     fn has_first_contact_data(&self) -> bool {
         (**self).has_first_contact_data()
+    }
+
+    fn message_name(&self, sender: Side, kind: HandshakeType) -> Option<&'static str> {
+        (**self).message_name(sender, kind)
     }
 
     fn client(&self, handshake: Handshake) -> Flow {

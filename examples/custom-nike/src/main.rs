@@ -9,7 +9,7 @@ use std::process::ExitCode;
 use curve25519_dalek::ristretto::CompressedRistretto;
 use curve25519_dalek::traits::IsIdentity;
 use curve25519_dalek::{RistrettoPoint, Scalar};
-use tls_engine::{CryptoError, Nike, Secret, ValidatedKey};
+use netbench::tls::{CryptoError, Nike, Secret, ValidatedKey};
 use zeroize::Zeroizing;
 
 fn main() -> ExitCode {

@@ -31,4 +31,5 @@ mod streams;
 mod support;
 mod tampering;
 mod timing;
+mod variants;
 mod web_algorithms;

@@ -1,18 +1,18 @@
-//! How fast a declared NIKE must derive for OPTLS to be faster than a rival.
+//! How fast a declared NIKE must derive for the subject to be faster than a rival.
 
 use super::axis::{Axis, Curve};
 use super::criterion::Criterion;
 use super::stats::{Bound, Estimate};
-use super::summary::Summary;
-use super::verdict::{Lead, Verdict, competes};
+use super::summary::{Role, Summary};
+use super::verdict::{Lead, Verdict};
 use super::warnings::is_marked;
 use crate::case::Handshake;
 
 pub(crate) struct BreakEven<'a> {
     /// Without its time to derive.
-    pub optls: Handshake,
+    pub subject: Handshake,
     pub rival: &'a Handshake,
-    /// A time to derive, in milliseconds, under which OPTLS is faster. It is interpolated between a
+    /// A time to derive, in milliseconds, under which the subject is faster. It is interpolated between a
     /// time that wins and one that does not, or is a bound where all clear results agree.
     pub limit: Option<Estimate>,
     /// A warning bears on the rival, or on a time next to the limit.
@@ -27,11 +27,12 @@ pub(crate) fn of<'a>(cases: &[&'a Summary], by: Criterion) -> Vec<BreakEven<'a>>
         .filter(|it| it.key().name == "derive")
         .flat_map(|it| it.sweeps(cases))
     {
-        let is_swept = |it: &&Curve| it.rest.protocol.is_subject && it.points.len() > 1;
+        let is_swept = |it: &&Curve| it.points.len() > 1 && it.points[0].1.role != Role::Bystander;
         for curve in sweep.curves.iter().filter(is_swept) {
             let rivals = sweep.others.iter().filter(|rival| {
-                let rival = &rival.case.handshake;
-                competes(rival) && curve.rest.terms() == rival.terms()
+                // Only the swept one has a time to derive, so here the two may change places.
+                let is_opponent = ![Role::Bystander, curve.points[0].1.role].contains(&rival.role);
+                is_opponent && curve.rest.terms() == rival.case.handshake.terms()
             });
             found.extend(rivals.map(|rival| against(curve, rival, by)));
         }
@@ -58,7 +59,7 @@ fn against<'a>(curve: &Curve<'_>, rival: &'a Summary, by: Criterion) -> BreakEve
     let next = curve.points.partition_point(is_under);
     let mut neighbours = curve.points.iter().skip(next.saturating_sub(1)).take(2);
     BreakEven {
-        optls: curve.rest.clone(),
+        subject: curve.rest.clone(),
         rival: &rival.case.handshake,
         limit,
         is_marked: is_marked(rival) || neighbours.any(|(_, summary)| is_marked(summary)),

@@ -1,14 +1,14 @@
-//! The link rate below which OPTLS wins: measured where the rate was swept, and else predicted.
+//! The link rate below which the subject wins: measured where the rate was swept, and else predicted.
 
 use std::collections::{BTreeSet, HashMap};
 
 use super::axis::{Axis, Curve, Sweep};
 use super::criterion::Criterion;
-use super::summary::Summary;
-use super::verdict::{Lead, UNDECIDED, Verdict, competes};
+use super::summary::{Role, Summary};
+use super::verdict::{Lead, UNDECIDED, Verdict};
 use super::warnings::{is_marked, is_sound};
 use crate::case::Handshake;
-use crate::case::order::grouped;
+use crate::case::order::{distinct, grouped};
 
 /// The cases that crossovers draw on: a sweep of a rate, or one link to predict from.
 pub(crate) struct Basis<'a> {
@@ -18,12 +18,12 @@ pub(crate) struct Basis<'a> {
 
 #[derive(Clone)]
 pub(crate) struct Crossover<'a> {
-    /// OPTLS's case and the rival's at each rate, of which there is one at least.
+    /// The subject's case and the rival's at each rate, of which there is one at least.
     pub pairs: Vec<[&'a Summary; 2]>,
     pub leads: Vec<Lead>,
     /// The rates at which a warning bears on either time. They decide nothing.
     pub marked: Vec<f64>,
-    /// The least and the most that OPTLS wins, or why nothing is claimed.
+    /// The least and the most that the subject wins, or why nothing is claimed.
     pub verdicts: Result<[Verdict; 2], &'static str>,
     /// A time that decides carries a mark.
     pub is_marked: bool,
@@ -43,22 +43,19 @@ impl Crossover<'_> {
 }
 
 /// Those that meet no opponent, where there are both subjects and rivals.
-pub(crate) fn left_out<'a>(handshakes: &[&'a Handshake]) -> Vec<&'a Handshake> {
-    let terms = |takes_part: fn(&Handshake) -> bool| {
-        BTreeSet::from_iter(
-            handshakes
-                .iter()
-                .filter(|it| takes_part(it))
-                .map(|it| it.terms()),
-        )
+pub(crate) fn left_out(cases: &[Summary]) -> Vec<&Handshake> {
+    let terms = |role| {
+        let members = cases.iter().filter(|it| it.role == role);
+        BTreeSet::from_iter(members.map(|it| it.case.handshake.terms()))
     };
-    let (subjects, rivals) = (terms(|it| it.protocol.is_subject), terms(competes));
-    let is_alone = |it: &&Handshake| match it.protocol.is_subject {
+    let (subjects, rivals) = (terms(Role::Subject), terms(Role::Rival));
+    let is_alone = |it: &&Summary| match it.role {
         _ if subjects.is_empty() || rivals.is_empty() => false,
-        true => !rivals.contains(&it.terms()),
-        false => competes(it) && !subjects.contains(&it.terms()),
+        Role::Subject => !rivals.contains(&it.case.handshake.terms()),
+        Role::Rival => !subjects.contains(&it.case.handshake.terms()),
+        Role::Bystander => false,
     };
-    handshakes.iter().copied().filter(is_alone).collect()
+    distinct(cases.iter().filter(is_alone).map(|it| &it.case.handshake))
 }
 
 impl<'a> Basis<'a> {
@@ -91,27 +88,28 @@ impl<'a> Basis<'a> {
     }
 
     pub fn crossovers(&self, by: Criterion) -> impl Iterator<Item = Crossover<'a>> {
+        let role = |curve: &Curve| curve.points.first().map(|it| it.1.role).unwrap_or_default();
         let curves = self.sweep.curves.iter();
-        let rivals = curves.clone().filter(|it| competes(&it.rest));
+        let rivals = curves.clone().filter(|it| role(it) == Role::Rival);
         let rivals = HashMap::<_, _>::from_iter(grouped(rivals.map(|it| (it.rest.terms(), it))));
         curves
-            .filter(|it| it.rest.protocol.is_subject)
-            .flat_map(move |optls| {
-                let fair = rivals.get(&optls.rest.terms()).into_iter().flatten();
-                Vec::from_iter(fair.filter_map(|rival| self.crossover(optls, rival, by)))
+            .filter(move |it| role(it) == Role::Subject)
+            .flat_map(move |subject| {
+                let fair = rivals.get(&subject.rest.terms()).into_iter().flatten();
+                Vec::from_iter(fair.filter_map(|rival| self.crossover(subject, rival, by)))
             })
     }
 
     /// `None` if the two share no rate.
     fn crossover(
         &self,
-        optls: &Curve<'a>,
+        subject: &Curve<'a>,
         rival: &Curve<'a>,
         by: Criterion,
     ) -> Option<Crossover<'a>> {
         let (mut pairs, mut leads, mut marked) = (Vec::new(), Vec::new(), Vec::new());
         let mut has_mark = false;
-        for &(rate, ours) in &optls.points {
+        for &(rate, ours) in &subject.points {
             let Some(&(_, theirs)) = rival.points.iter().find(|point| point.0 == rate) else {
                 continue;
             };

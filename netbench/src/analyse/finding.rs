@@ -5,15 +5,15 @@ use std::collections::{BTreeMap, HashSet};
 use super::criterion::{Chosen, Criterion, TAIL};
 use super::panel::Panel;
 use super::stats::Estimate;
-use super::summary::Summary;
-use super::verdict::competes;
+use super::subject;
+use super::summary::{Role, Summary};
 use super::warnings::is_marked;
 use crate::case::order::{distinct, grouped};
 use crate::case::{Carriage, Handshake};
 
 pub(crate) struct Finding<'a> {
     pub criterion: Criterion,
-    /// The fastest OPTLS that has a fair rival, or else the fastest OPTLS, or else the fastest of all.
+    /// The first subject's fastest that has a fair rival, or else its fastest, or else the fastest of all.
     pub hero: &'a Handshake,
     /// Its time in each panel that has one, in milliseconds.
     pub times: Vec<(&'a Panel<'a>, Estimate)>,
@@ -60,12 +60,18 @@ impl<'a> Finding<'a> {
     fn of(panels: &'a [Panel<'a>], criterion: Criterion, carriage: &Carriage) -> Option<Self> {
         let mut ranked = ranked(panels, criterion);
         ranked.retain(|it| it.handshake.carriage == *carriage);
-        let rivals = ranked.iter().filter(|it| competes(it.handshake));
+        let cases = panels.iter().flat_map(Panel::summaries);
+        let subjects = subject::protocols(cases);
+        let rivals = ranked
+            .iter()
+            .filter(|it| it.cases.values().any(|it| it.role == Role::Rival));
         let contested = HashSet::<_>::from_iter(rivals.map(|it| it.handshake.terms()));
         let hero = ranked.iter().min_by_key(|it| {
-            let is_subject = it.handshake.protocol.is_subject;
-            let has_rival = is_subject && contested.contains(&it.handshake.terms());
-            (it.is_baseline(), !is_subject, !has_rival)
+            let place = subjects
+                .iter()
+                .position(|&own| own == it.handshake.protocol);
+            let has_rival = place.is_some() && contested.contains(&it.handshake.terms());
+            (it.is_baseline(), place.unwrap_or(usize::MAX), !has_rival)
         })?;
         let pairs = match hero.cases.values().any(|it| it.baseline.is_some()) {
             true => hero.with_baselines(),

@@ -16,6 +16,7 @@ pub(crate) mod panel;
 pub(crate) mod paper;
 pub(crate) mod results;
 pub(crate) mod stats;
+pub(crate) mod subject;
 pub(crate) mod summary;
 pub(crate) mod trace;
 pub(crate) mod verdict;

@@ -11,6 +11,15 @@ use crate::analyse::stats::Distribution;
 use crate::case::text::same_name;
 use crate::case::{Address, Case, Handshake, Manifest, Metric, Nature, SIMULATED};
 
+/// A case's part in findings, crossovers and break-evens.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) enum Role {
+    Subject,
+    Rival,
+    #[default]
+    Bystander,
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct Summary {
     pub case: Case,
@@ -20,6 +29,7 @@ pub(crate) struct Summary {
     pub rank: usize,
     /// The case by whose times its own are divided.
     pub baseline: Option<Arc<Summary>>,
+    pub role: Role,
     pub runs: BTreeSet<String>,
     /// The most pairs that any of them ran side by side.
     pub jobs: usize,

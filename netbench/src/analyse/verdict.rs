@@ -1,25 +1,20 @@
-//! Where along an axis OPTLS is faster than a rival, from its leads at single points.
+//! Where along an axis the subject is faster than a rival, from its leads at single points.
 
 use std::mem::discriminant;
 
 use crate::analyse::criterion::Criterion;
 use crate::analyse::summary::Summary;
-use crate::case::{Handshake, Metric};
+use crate::case::Metric;
 
 pub(crate) const UNDECIDED: &str = "undecided";
 /// The share of the latency that sending may take, on a link from which a crossing is predicted.
 const MOST_SENDING: f64 = 0.1;
 
-/// Whether a figure sets it against the subject.
-pub(crate) fn competes(other: &Handshake) -> bool {
-    !other.protocol.is_subject && !other.protocol.is_control() && other.apart.fallback.is_none()
-}
-
-/// By how much OPTLS is ahead at one rate.
+/// By how much the subject is ahead at one rate.
 #[derive(Clone, Copy)]
 pub(crate) struct Lead {
     pub rate: f64,
-    /// The rival's time less OPTLS's.
+    /// The rival's time less the subject's.
     pub ms: f64,
     /// No timeout hides either time.
     pub is_exact: bool,
@@ -28,18 +23,18 @@ pub(crate) struct Lead {
 }
 
 impl Lead {
-    pub fn new(rate: f64, optls: &Summary, rival: &Summary, by: Criterion) -> Option<Self> {
-        let (ours, theirs) = (by.of(optls)?, by.of(rival)?);
+    pub fn new(rate: f64, subject: &Summary, rival: &Summary, by: Criterion) -> Option<Self> {
+        let (ours, theirs) = (by.of(subject)?, by.of(rival)?);
         Some(Self {
             rate,
             ms: theirs.value - ours.value,
             is_exact: ours.exact().and(theirs.exact()).is_some(),
-            clear: by.clearly_ahead(optls, rival) || by.clearly_ahead(rival, optls),
+            clear: by.clearly_ahead(subject, rival) || by.clearly_ahead(rival, subject),
         })
     }
 }
 
-/// Where OPTLS is faster. Rates are in bit/s.
+/// Where the subject is faster. Rates are in bit/s.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Verdict {
     /// At any rate, by prediction.
@@ -100,19 +95,19 @@ impl Verdict {
     /// From one link, if latency is a fixed time plus the TLS bytes over the rate. The verdicts are
     /// those at the two ends of the intervals. The error says why there are none.
     pub fn predicted(
-        optls: &Summary,
+        subject: &Summary,
         rival: &Summary,
         by: Criterion,
     ) -> Result<[Self; 2], &'static str> {
         // Rows do not say how many of the handshake's bytes come before any other milestone.
         let follows_every_byte = match by.goal {
-            Metric::FirstByteNs => !optls.case.handshake.early_data,
-            Metric::SfinRecvNs | Metric::HandshakeNs => !optls.case.handshake.mutual,
+            Metric::FirstByteNs => !subject.case.handshake.early_data,
+            Metric::SfinRecvNs | Metric::HandshakeNs => !subject.case.handshake.mutual,
             _ => false,
         };
         // Over QUIC, padded acknowledgements cross the server's flight, and a wait at the
         // amplification limit shrinks as the rate falls. So the time is not linear in the bytes.
-        if !follows_every_byte || optls.is_quic() {
+        if !follows_every_byte || subject.is_quic() {
             return Err("sweep the rate");
         }
         let fixed = |summary: &Summary| {
@@ -128,14 +123,14 @@ impl Verdict {
             }
             Ok(bounds.map(|ns| (ns - sending) / 1e9))
         };
-        let (ours, theirs) = (fixed(optls)?, fixed(rival)?);
+        let (ours, theirs) = (fixed(subject)?, fixed(rival)?);
         let bits = |summary: &Summary| {
             summary
                 .typical(Metric::WireBytes)
                 .map(|bytes| 8.0 * bytes)
                 .ok_or(UNDECIDED)
         };
-        let bits_saved = bits(rival)? - bits(optls)?;
+        let bits_saved = bits(rival)? - bits(subject)?;
         let ends = [ours[1] - theirs[0], ours[0] - theirs[1]].map(|seconds_lost| {
             match (seconds_lost, bits_saved) {
                 (0.0.., ..=0.0) => Self::Never,

@@ -34,6 +34,9 @@ pub(crate) struct Design {
     /// What its finding and figures compare, if the experiment says.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub metric: Option<Goal>,
+    /// What stands for `--baseline` where that is not given.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub baseline: Vec<String>,
     pub links: Vec<LinkSpec>,
     pub handshakes: Vec<Handshake>,
     /// The text of each parameter file, by its scheme's name.
@@ -97,7 +100,7 @@ impl Design {
     }
 
     /// What first differs from `other`, if anything does. The file's name, its spelling, its
-    /// number of samples, its metric and its replayed times do not count.
+    /// number of samples, its metric, its baseline and its replayed times do not count.
     pub fn difference(&self, other: &Self) -> Option<&'static str> {
         let same_times = self.calibrations.keys().eq(other.calibrations.keys());
         let mut links = std::iter::zip(&self.links, &other.links);

@@ -27,7 +27,7 @@ settings! {
     struct Handshake {
         /// The protocol, and any control that carries it
         protocol: Protocol = Key::new("protocol", Kind::Choice("protocol", Protocol::names))
-            .required("optls").aliases(Protocol::ALIASES).on_hosts(),
+            .required("optls").aliases(Protocol::ALIASES).also(Protocol::read_outside).on_hosts(),
         /// The ephemeral key exchange
         kex: String = Key::new("kex", Kind::Algorithm).required("ctidh-2048").on_hosts(),
         /// The certified keys [default: that of a certificate given; else falcon512 where the

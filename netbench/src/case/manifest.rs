@@ -71,6 +71,7 @@ impl Manifest {
         (self.seed, self.first_samples) = (now.seed, now.first_samples);
         self.experiment.samples = now.experiment.samples;
         self.experiment.metric = now.experiment.metric;
+        self.experiment.baseline = now.experiment.baseline;
         self.jobs = self.jobs.max(now.jobs);
         self.resumed.push(Resumption {
             started: now.started,

@@ -6,6 +6,7 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use suites::Registry;
 
 use super::text;
 
@@ -15,7 +16,7 @@ pub(crate) struct Descriptor {
     /// In tables.
     title: &'static str,
     /// The handshake of both ends.
-    pub handshake: fn() -> Arc<dyn tls_engine::Protocol>,
+    handshake: fn() -> Arc<dyn tls_engine::Protocol>,
     pub proof: Proof,
     /// The only value of `cached` that it takes, and the message for the other.
     pub cached: Option<(bool, &'static str)>,
@@ -25,8 +26,6 @@ pub(crate) struct Descriptor {
     pub round_trips: [u64; 2],
     /// The client's Finished goes out before the server's has come.
     pub client_finishes_first: bool,
-    /// Figures measure the others against it, and its labels always name keys and schedule.
-    pub is_subject: bool,
 }
 
 /// How an end shows that it holds its certified key.
@@ -48,7 +47,6 @@ const TLS: Descriptor = Descriptor {
     no_mutual: None,
     round_trips: [1, 1],
     client_finishes_first: false,
-    is_subject: false,
 };
 
 const PROTOCOLS: &[Descriptor] = &[
@@ -57,7 +55,6 @@ const PROTOCOLS: &[Descriptor] = &[
         title: "OPTLS",
         handshake: || Arc::new(optls::Optls),
         proof: Proof::Nike,
-        is_subject: true,
         ..TLS
     },
     Descriptor {
@@ -97,7 +94,13 @@ pub(crate) enum StackName {
 /// Each control, and the protocol that it carries.
 const CONTROLS: [(StackName, &str); 1] = [(StackName::Rustls, TLS.name)];
 
-/// A protocol on a stack, such as `tls` or `tls-rustls`.
+const MAX_OUTSIDE_NAME: usize = 32;
+
+/// The whole name of a protocol from another crate, in lower case and padded with zeros. Its first
+/// part names a descriptor, so what it stored can be read without that crate.
+type OutsideName = [u8; MAX_OUTSIDE_NAME];
+
+/// A protocol on a stack, such as `tls` or `tls-rustls`, or one from outside, such as `tls/padded`.
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
 )]
@@ -105,6 +108,7 @@ const CONTROLS: [(StackName, &str); 1] = [(StackName::Rustls, TLS.name)];
 pub(crate) struct Protocol {
     index: usize,
     pub stack: StackName,
+    outside: Option<OutsideName>,
 }
 
 impl Protocol {
@@ -112,7 +116,11 @@ impl Protocol {
         PROTOCOLS.iter().enumerate().flat_map(|(index, protocol)| {
             let controls = (CONTROLS.into_iter()).filter(|(_, name)| *name == protocol.name);
             let stacks = [StackName::Engine].into_iter();
-            (stacks.chain(controls.map(|(stack, _)| stack))).map(move |stack| Self { index, stack })
+            (stacks.chain(controls.map(|(stack, _)| stack))).map(move |stack| Self {
+                index,
+                stack,
+                outside: None,
+            })
         })
     }
 
@@ -128,6 +136,83 @@ impl Protocol {
         Self::all().map(String::from).collect()
     }
 
+    /// Reads the names that [`names`](Self::names) lacks, which are those with a `/`.
+    pub fn read_outside(typed: &str) -> Option<Result<String, String>> {
+        Some(Self::outside(typed)?.map(String::from))
+    }
+
+    fn outside(typed: &str) -> Option<Result<Self, String>> {
+        let (base, own) = typed.split_once('/')?;
+        // Punctuation does not count in names, so `kemtls/pdk` is a built-in one.
+        if text::position(typed, &Self::names()).is_some() && !own.is_empty() {
+            return None;
+        }
+        let bases = Vec::from_iter(PROTOCOLS.iter().map(|it| it.name));
+        Some(text::choose("protocol", base, &bases).and_then(|index| {
+            let name = format!("{}/{}", bases[index], own.to_ascii_lowercase());
+            let allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte);
+            if own.is_empty() || name.len() > MAX_OUTSIDE_NAME || !own.bytes().all(allowed) {
+                return Err(format!(
+                    "a protocol's name has up to {MAX_OUTSIDE_NAME} characters, and after its `/` \
+                     ASCII letters, digits, `-`, `_` and `.`"
+                ));
+            }
+            let mut outside = OutsideName::default();
+            outside[..name.len()].copy_from_slice(name.as_bytes());
+            Ok(Self {
+                index,
+                stack: StackName::Engine,
+                outside: Some(outside),
+            })
+        }))
+    }
+
+    /// Refuses a protocol that was registered under a name that cannot stand for it.
+    pub fn check_registered(registry: &Registry) -> Result<(), suites::Error> {
+        let mut taken = Self::names();
+        for (name, implementation) in registry.protocols() {
+            let refuse = |reason| suites::Error::BadProtocolName {
+                name: name.to_owned(),
+                reason,
+            };
+            if let Some(place) = text::position(name, &taken) {
+                let cause = format!("without case and punctuation, it is {}", taken[place]);
+                return Err(refuse(cause));
+            }
+            let (base, real) = (
+                name.parse::<Self>().map_err(refuse)?.name,
+                implementation.name(),
+            );
+            if base != real && PROTOCOLS.iter().any(|it| it.name == real) {
+                return Err(refuse(format!(
+                    "it builds on {real}, so start it with {real}/"
+                )));
+            }
+            taken.push(name.to_owned());
+        }
+        Ok(())
+    }
+
+    pub fn is_outside(self) -> bool {
+        self.outside.is_some()
+    }
+
+    /// The handshake of both ends, if this program has it.
+    pub fn implementation(
+        self,
+        registry: &Registry,
+    ) -> Result<Arc<dyn tls_engine::Protocol>, String> {
+        if !self.is_outside() {
+            return Ok((self.handshake)());
+        }
+        let found = (registry.protocols()).find(|(name, _)| name.parse() == Ok(self));
+        found.map(|(_, it)| Arc::clone(it)).ok_or_else(|| {
+            let added = text::listed(registry.protocols().map(|(name, _)| name), ", ");
+            let choice = if added.is_empty() { "" } else { ", or choose from " };
+            format!("this program lacks the protocol {self}; use the one that registers it{choice}{added}")
+        })
+    }
+
     /// A control is unmodified: it has one schedule, caches no certificate, and reports no message.
     pub fn is_control(self) -> bool {
         self.stack != StackName::Engine
@@ -139,14 +224,15 @@ impl Protocol {
     }
 
     /// The protocol's own name, whatever carries it.
-    pub fn bare_name(self) -> &'static str {
-        PROTOCOLS[self.index].name
+    pub fn bare_name(&self) -> &str {
+        let outside = self.outside.as_ref().and_then(|it| str::from_utf8(it).ok());
+        outside.map_or(self.name, |name| name.trim_end_matches('\0'))
     }
 
     pub fn title(self) -> String {
         match self.is_control() {
             true => format!("{} on {}", self.title, self.stack),
-            false => self.title.to_owned(),
+            false => self.title.to_owned() + &self.bare_name()[self.name.len()..],
         }
     }
 
@@ -167,7 +253,7 @@ impl fmt::Display for Protocol {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.is_control() {
             true => write!(f, "{}-{}", self.name, self.stack),
-            false => f.write_str(self.name),
+            false => f.write_str(self.bare_name()),
         }
     }
 }
@@ -176,6 +262,9 @@ impl FromStr for Protocol {
     type Err = String;
 
     fn from_str(name: &str) -> Result<Self, String> {
+        if let Some(outside) = Self::outside(name) {
+            return outside;
+        }
         let index = text::choose("protocol", name, &Self::names())?;
         Ok(Vec::from_iter(Self::all())[index])
     }

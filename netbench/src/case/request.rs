@@ -31,7 +31,10 @@ impl Request<Handshake> {
             Some((key, self.check_algorithm(key, name?, registry).err()?))
         });
         let misfits = misfits.chain(self.chain_conflicts(&handshake, registry));
-        let misfits = misfits.chain(early_data_conflict(&handshake));
+        let misfits = misfits.chain(match handshake.protocol.implementation(registry) {
+            Ok(protocol) => early_data_conflict(&handshake, &*protocol),
+            Err(cause) => Some(("protocol", cause)),
+        });
         let misfits = misfits.chain(handshake.hello_conflicts(registry));
         let misfits = misfits.chain(carriage_conflict(&handshake));
         misfits.chain(option_conflicts(&handshake)).collect()
@@ -140,9 +143,12 @@ impl Request<Handshake> {
     }
 }
 
-fn early_data_conflict(handshake: &Handshake) -> Option<Conflict> {
+fn early_data_conflict(
+    handshake: &Handshake,
+    protocol: &dyn tls_engine::Protocol,
+) -> Option<Conflict> {
     let cause = match handshake.has_first_contact_data() {
-        true if !handshake.cached || !(handshake.protocol.handshake)().has_first_contact_data() => {
+        true if !handshake.cached || !protocol.has_first_contact_data() => {
             "early data needs resumption, or else a cached key to encrypt to, as in kemtls-pdk and \
              in optls with cached; leave out `resumption = false`, or give the handshakes without \
              early data a table of their own"

@@ -202,9 +202,13 @@ pub(crate) struct Key {
     pub or_time: Option<&'static str>,
     /// Other names of its values, each with ours.
     aliases: &'static [(&'static str, &'static str)],
+    /// Reads the values that a list of choices cannot hold, and gives `None` for the rest.
+    also: Option<ReadWord>,
     /// The advice for two quantities in one value, as tc takes them.
     pair: &'static str,
 }
+
+type ReadWord = fn(&str) -> Option<Result<String, String>>;
 
 #[rustfmt::skip]
 impl Key {
@@ -212,7 +216,7 @@ impl Key {
         Self {
             name, kind, default: None, required: None, words: None, usual: None, axis: None, on_hosts: false,
             only_in_files: false, is_derived: false, supplied_by: &[], or_time: None, aliases: &[],
-            is_payload: false, is_deniable: false, pair: "give one",
+            is_payload: false, is_deniable: false, also: None, pair: "give one",
         }
     }
 
@@ -268,6 +272,10 @@ impl Key {
         Self { aliases, ..self }
     }
 
+    pub const fn also(self, read: ReadWord) -> Self {
+        Self { also: Some(read), ..self }
+    }
+
     pub const fn pair(self, pair: &'static str) -> Self {
         Self { pair, ..self }
     }
@@ -286,6 +294,9 @@ impl Key {
             Kind::Time | Kind::Rate | Kind::Share | Kind::Size
         ) {
             units::check_single(typed, self.pair)?;
+        }
+        if let Some(word) = self.also.and_then(|read| read(typed)) {
+            return word.map(Value::Word);
         }
         let alias = (self.aliases.iter()).find(|(theirs, _)| text::same_name(theirs, typed));
         Ok(

@@ -43,6 +43,8 @@ pub(super) fn run(args: &Args, algorithms: Algorithms<'_>) -> Result<()> {
     let models = Vec::from_iter(catalogue::models().iter().filter(is_free));
     let mut all = (names.iter().map(|name| real(name, &registry))).collect::<Result<Vec<_>>>()?;
     all.extend(models.iter().copied().map(modelled));
+    let protocol = |(name, _)| json!({ "name": name, "kind": "protocol", "modelled": false });
+    all.extend(registry.protocols().map(protocol));
 
     let is_data = matches!(args.format, Format::Json | Format::Csv);
     let mut fields = Vec::from(SHORT.map(str::to_owned));
@@ -91,6 +93,13 @@ fn real(name: &str, registry: &Registry) -> Result<Value> {
         if let Some(output) = output {
             record[output] = known.output.into();
         }
+    } else if let Ok(kem) = algorithm.as_kem() {
+        record["public_key"] = kem.lengths().map(|[key, _]| key).into();
+        record["ciphertext"] = kem.lengths().map(|[_, ciphertext]| ciphertext).into();
+    } else if let Ok(signature) = algorithm.as_signature() {
+        let (shortest, longest) = signature.signature_len().into_inner();
+        record["public_key"] = signature.public_key_len().into();
+        record["signature"] = (shortest > 0).then_some(longest).into();
     }
     Ok(record)
 }

@@ -29,6 +29,7 @@ use std::str::FromStr;
 use clap::{CommandFactory, Parser, Subcommand};
 use csidh::Parameters;
 
+use crate::case::Protocol;
 use crate::measure::progress::tell;
 use crate::measure::waiting::{Waiting, aside};
 use crate::store::experiment::Catalog;
@@ -80,7 +81,7 @@ pub fn main() -> ExitCode {
     main_with(|_| Ok(()))
 }
 
-/// Runs the `netbench` command with the algorithms that `register` adds, under their own names.
+/// Runs the `netbench` command with the algorithms and protocols that `register` adds, under their own names.
 pub fn main_with(register: impl Fn(&mut Registry) -> Result<()>) -> ExitCode {
     interrupt::survive_size_limit();
     let algorithms = Algorithms(&register);
@@ -135,6 +136,7 @@ impl Algorithms<'_> {
     fn registry(self, backend: FieldBackend) -> Result<Registry> {
         let mut registry = Registry::new(backend.0);
         self.0(&mut registry)?;
+        Protocol::check_registered(&registry)?;
         Ok(registry)
     }
 

@@ -105,10 +105,6 @@ impl Selection {
     pub fn load(&self, waiting: &Waiting) -> Result<(Results, View)> {
         let (only, baseline) = (&self.only, &self.baseline);
         let columns = Choice::list(&self.columns.join(","));
-        if columns.contains(&Choice::Ratio) && baseline.is_empty() {
-            let cause = "the column `ratio` needs a baseline, such as --baseline protocol=tls";
-            return Err(Error::Usage(cause.to_owned()));
-        }
         let chosen = self.comparing.chosen();
         let results = Results::select(
             &self.runs,
@@ -119,6 +115,11 @@ impl Selection {
                 on_rows: Some(&count_rows(waiting)),
             },
         )?;
+        if columns.contains(&Choice::Ratio) && results.cases.iter().all(|it| it.baseline.is_none())
+        {
+            let cause = "the column `ratio` needs a baseline, such as --baseline protocol=tls";
+            return Err(Error::Usage(cause.to_owned()));
+        }
         waiting.step("comparing the cases");
         let view = View {
             columns,

@@ -1,5 +1,6 @@
 //! Crossovers in words.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use super::draw::axis::{extent, rate, short_rate};
@@ -7,7 +8,16 @@ use super::grid::Grid;
 use super::sweep::fixed;
 use crate::analyse::crossover::{self, Basis, Crossover};
 use crate::analyse::verdict::Verdict;
+use crate::case::Protocol;
 use crate::case::text::listed;
+
+/// What to call the subjects: in a sentence, and at the start of a heading.
+pub(super) fn subject_words(protocols: &[Protocol]) -> [String; 2] {
+    match protocols {
+        [only] => [only.title(), only.title()],
+        _ => ["the subject", "Subject"].map(str::to_owned),
+    }
+}
 
 impl Basis<'_> {
     pub(super) fn subject(&self) -> String {
@@ -21,7 +31,7 @@ impl Basis<'_> {
 }
 
 impl Crossover<'_> {
-    /// Of OPTLS and of its rival.
+    /// Of the subject and of its rival.
     pub(super) fn names(&self, grid: &Grid) -> [String; 2] {
         self.pairs[0].map(|it| grid.entry(&it.case.handshake).name())
     }
@@ -43,8 +53,12 @@ impl Crossover<'_> {
 
 /// Names the handshakes that meet no opponent.
 pub(super) fn left_out(grid: &Grid) -> Option<String> {
-    let alone = crossover::left_out(&Vec::from_iter(grid.entries.iter().map(|it| it.handshake)));
-    let names = listed(alone.into_iter().map(|it| grid.entry(it).name()), "; ");
+    let alone = BTreeSet::from_iter(crossover::left_out(grid.cases));
+    let alone = grid
+        .entries
+        .iter()
+        .filter(|it| alone.contains(it.handshake));
+    let names = listed(alone.map(|it| it.name()), "; ");
     let transport = if grid.cases.iter().any(|it| it.is_quic()) {
         "transport, "
     } else {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::analyse::summary::{Summary, with_baselines};
 use crate::case::order::{distinct, places};
 use crate::case::text::same_name;
-use crate::case::{Handshake, Keys, LinkSpec, Protocol, Schedule, Swept};
+use crate::case::{Handshake, Keys, LinkSpec, Proof, Protocol, Schedule, Swept};
 
 /// Follows the name of a variable-time scheme.
 pub(crate) const DAGGER: char = '†';
@@ -118,7 +118,7 @@ impl<'a> Grid<'a> {
     pub fn schedule_note(&self) -> Option<String> {
         let mut unlabelled = BTreeMap::<Schedule, Vec<String>>::new();
         for (&protocol, schedules) in &self.labels.schedules {
-            if let (false, &[&only]) = (protocol.is_subject, &*Vec::from_iter(schedules)) {
+            if let (false, &[&only]) = (names_timing(protocol), &*Vec::from_iter(schedules)) {
                 unlabelled.entry(only).or_default().push(protocol.title());
             }
         }
@@ -154,7 +154,6 @@ impl<'a> Labels<'a> {
             .all(|&it| it == Schedule::Serial)
     }
 
-    /// Keys and schedule decide the subject's row. For the others, they are named only where they tell.
     fn entry<'h>(&self, handshake: &'h Handshake) -> Entry<'h> {
         let protocol = handshake.protocol;
         let usual_keys = !self.unusual_keys.contains(&protocol);
@@ -163,9 +162,9 @@ impl<'a> Labels<'a> {
                 || protocol.is_control()
                 || self.is_all_serial());
         let mut words = Vec::new();
-        words.extend((protocol.is_subject || !usual_keys).then(|| handshake.keys.to_string()));
+        words.extend((names_timing(protocol) || !usual_keys).then(|| handshake.keys.to_string()));
         words.extend(
-            (protocol.is_subject || !usual_schedule).then(|| handshake.schedule.to_string()),
+            (names_timing(protocol) || !usual_schedule).then(|| handshake.schedule.to_string()),
         );
         words.extend(self.swept.transport(handshake));
         let implied = |word: &String| protocol.is_always_cached() && word == "cached";
@@ -199,6 +198,11 @@ impl<'a> Labels<'a> {
             algorithms,
         }
     }
+}
+
+/// Keys and schedule decide the time of a proof by NIKE. Elsewhere they are named only where they tell.
+fn names_timing(protocol: Protocol) -> bool {
+    protocol.proof == Proof::Nike
 }
 
 impl Entry<'_> {

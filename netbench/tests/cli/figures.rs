@@ -291,3 +291,51 @@ fn a_few_stalled_attempts_mark_a_measured_crossover_and_do_not_hide_it() {
         assert!(table.contains(verdict), "{table}");
     }
 }
+
+#[test]
+fn the_baseline_or_else_the_order_chooses_the_subject() {
+    let cases = [(1, 300), (9, 900)].map(|(rate, optls)| {
+        [
+            case("T", "tls", 500),
+            case("O", "optls", optls),
+            case("K", "kemtls", 700),
+        ]
+        .map(|one| with(with(one, "rate_bps", rate * 100_000), "link", rate))
+    });
+    let scratch = run_of(cases.as_flattened(), 7);
+    for (options, hero, wins, pairs) in [
+        ("", "“T”", "tls_wins", ["T O", "T K"]),
+        (
+            "--baseline protocol=tls",
+            "“O”",
+            "subject_wins",
+            ["O T", "K T"],
+        ),
+        (
+            "--baseline protocol=optls",
+            "“T”",
+            "subject_wins",
+            ["T O", "K O"],
+        ),
+    ] {
+        assert!(finding(&scratch, options).starts_with(hero), "{options}");
+        let mut found = data(&scratch, "crossover-1", "handshake rival");
+        found.dedup();
+        assert_eq!(found, pairs, "{options}");
+        assert_eq!(data(&scratch, "crossover-1", wins).len(), 4);
+    }
+}
+
+#[test]
+fn an_experiment_s_baseline_must_be_one_of_its_handshakes() {
+    let scratch = Scratch::new();
+    let rest = "link = { rtt = '1ms' }\nhandshake = { protocol = 'tls', kex = 'x25519' }";
+    for (baseline, words) in [
+        ("tls", "give KEY=VALUE"),
+        ("protocl=tls", "did you mean `protocol`"),
+        ("protocol=optls", "no handshake has `protocol=optls`"),
+    ] {
+        scratch.write("e.toml", &format!("baseline = '{baseline}'\n{rest}"));
+        scratch.fail("run e.toml --dry-run", 2, words);
+    }
+}

@@ -242,8 +242,8 @@ fn each_transport_and_address_has_its_own_verdict() {
     let scratch = simulated(
         link,
         &[
-            &[TLS, carriages, "label = 'Signed'"],
             &[OPTLS, carriages, "label = 'Ours'"],
+            &[TLS, carriages, "label = 'Signed'"],
         ],
     );
     scratch.succeed("report run");

@@ -1,6 +1,6 @@
 //! Which signatures an end accepts in certificates, and which of them its hello lists.
 
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Mutex, PoisonError};
 
 use rustls::crypto::WebPkiSupportedAlgorithms;
 use rustls::pki_types::{SignatureVerificationAlgorithm, alg_id};
@@ -8,7 +8,7 @@ use tls_engine::Algorithm;
 
 use super::issuer_checks::{Curve, Hash, IssuerCheck, RSA_PSS};
 use super::rsa::{ISSUER_BITS, modulus_bits};
-use super::{COMPOSITES, SIGNATURES, SignatureSuite};
+use super::{COMPOSITES, SIGNATURES, SignatureSuite, added};
 
 type Check = &'static dyn SignatureVerificationAlgorithm;
 
@@ -44,8 +44,8 @@ static FOREIGN_SCHEMES: LazyLock<[(u16, Check); 6]> = LazyLock::new(|| {
     ]
 });
 
-/// All that may sign a certificate, as webpki takes them. X.509 ties no hash to a curve.
-pub(crate) static VERIFIERS: LazyLock<Vec<Check>> = LazyLock::new(|| {
+/// Those that may sign a certificate in any program. X.509 ties no hash to a curve.
+static BUILT_IN_VERIFIERS: LazyLock<Vec<Check>> = LazyLock::new(|| {
     let listed = Listing::Any.schemes().into_iter().map(|(_, check)| check);
     let ecdsa = [
         IssuerCheck::ecdsa(Curve::P256, Hash::Sha384),
@@ -65,13 +65,27 @@ pub(crate) static VERIFIERS: LazyLock<Vec<Check>> = LazyLock::new(|| {
     listed.chain(unlisted).chain(composites).collect()
 });
 
+/// All that may sign a certificate, as webpki takes them. The list is made anew when it has grown.
+pub(crate) fn verifiers() -> &'static [Check] {
+    static WITH_ADDED: Mutex<&[Check]> = Mutex::new(&[]);
+    let added = added::suites();
+    if added.len() == 0 {
+        return &BUILT_IN_VERIFIERS;
+    }
+    let mut all = WITH_ADDED.lock().unwrap_or_else(PoisonError::into_inner);
+    if all.len() < BUILT_IN_VERIFIERS.len() + added.len() {
+        *all = Vec::from_iter(BUILT_IN_VERIFIERS.iter().copied().chain(added.map(check))).leak();
+    }
+    *all
+}
+
 fn keep(check: IssuerCheck) -> Check {
     Box::leak(Box::new(check))
 }
 
 /// The name of an authority's key, if its signatures can be verified. The registry lacks some.
 pub(crate) fn issuer_name(key_id: &[u8], public: &[u8]) -> Option<String> {
-    (VERIFIERS.iter()).find(|check| *check.public_key_alg_id() == *key_id)?;
+    (verifiers().iter()).find(|check| *check.public_key_alg_id() == *key_id)?;
     if *key_id == *alg_id::ECDSA_P521 {
         Some("ecdsa-p521".to_owned())
     } else if *key_id == *alg_id::RSA_ENCRYPTION || key_id.starts_with(RSA_PSS) {
@@ -92,7 +106,7 @@ pub(crate) enum Listing {
     Own,
     /// Also what other people's do. OpenSSL sends no chain with a signature that is not listed.
     Any,
-    /// One of those, and the composites in use. There are too many to list them all.
+    /// One of those, and the composites and added signatures in use. There are too many to list them all.
     With(Box<Self>, Vec<&'static SignatureSuite>),
 }
 
@@ -106,7 +120,8 @@ impl Listing {
             true => Self::Own,
             false => Self::Short,
         };
-        let composite = |name: &&str| COMPOSITES.iter().find(|suite| suite.name == *name);
+        let composite =
+            |name: &&str| SignatureSuite::occasional().find(|suite| suite.name == *name);
         names.iter().filter_map(composite).fold(listing, Self::with)
     }
 
@@ -124,7 +139,7 @@ impl Listing {
 
     /// The longer of this one and that from which a verifier's `schemes` come.
     pub(crate) fn at_least(self, schemes: &[u16]) -> Self {
-        let composites = COMPOSITES.iter().filter(|it| schemes.contains(&it.scheme));
+        let composites = SignatureSuite::occasional().filter(|it| schemes.contains(&it.scheme));
         composites.fold(self.widened(schemes), Self::with)
     }
 
@@ -172,7 +187,7 @@ impl Listing {
         let schemes = self.schemes().into_iter();
         let mapping = schemes.map(|(code, check)| (code.into(), &*vec![check].leak()));
         WebPkiSupportedAlgorithms {
-            all: &VERIFIERS,
+            all: verifiers(),
             mapping: Vec::from_iter(mapping).leak(),
         }
     }

@@ -10,7 +10,7 @@ use tls_engine::handshake::fingerprint;
 use tls_engine::{Algorithm, CryptoError, KeyPair, Secret};
 
 use super::hash_based::{SHA2_128F, SHA2_128S, SlhDsa};
-use super::{SignatureSuite, VERIFIERS, is_key_of};
+use super::{SignatureSuite, is_key_of, verifiers};
 use crate::Registry;
 
 const MESSAGE: &[u8] = b"netbench";
@@ -184,7 +184,7 @@ fn a_signers_key_has_one_form() {
         let signatures = [key.sign(MESSAGE), suite.sign_certificate(&key, MESSAGE)];
         for signature in signatures.map(Result::unwrap) {
             let passes = |public: &[u8]| {
-                let mut checks = VERIFIERS.iter();
+                let mut checks = verifiers().iter();
                 checks.any(|check| check.verify_signature(public, MESSAGE, &signature).is_ok())
             };
             assert!(passes(public), "{name}");
@@ -246,7 +246,7 @@ fn certificates_may_have_the_webs_other_hashes() {
     ];
     for (name, field, signature_id) in cases {
         let (key, signature) = (key(name), known(name, field));
-        let check = VERIFIERS.iter().find(|check| {
+        let check = verifiers().iter().find(|check| {
             check.signature_alg_id() == signature_id
                 && *check.public_key_alg_id() == key.algorithm().identifiers().key_algorithm
         });

@@ -1,5 +1,6 @@
 //! The built-in algorithms.
 
+pub(crate) mod added;
 mod classical;
 pub(crate) mod composite;
 mod diffie_hellman;
@@ -28,7 +29,7 @@ use rustls::pki_types::{
 use tls_engine::{Algorithm, CryptoError, Identifiers, KeyPair, Secret, Signature};
 
 use self::composite::Composite;
-pub(crate) use self::issuers::{Listing, VERIFIERS, issuer_name};
+pub(crate) use self::issuers::{Listing, issuer_name, verifiers};
 use self::parsed::Parsing;
 use crate::identifiers::{of_kem, of_nike, slot_oid, verify_code};
 
@@ -159,15 +160,7 @@ static COMPOSITES: LazyLock<Vec<SignatureSuite>> = LazyLock::new(|| {
     let pairs =
         (singles.iter()).flat_map(|first| singles.iter().map(move |second| [first, second]));
     let pairs = pairs.filter(|[first, second]| !composite::is_reversed(first, second));
-    let suite = |parts: [&Algorithm; 2]| {
-        let (identifiers, composite) = Composite::new(parts.map(Algorithm::clone));
-        Some(SignatureSuite::new(
-            identifiers.name.leak(),
-            identifiers.verify_scheme?,
-            AlgorithmIdentifier::from_slice(identifiers.key_algorithm.leak()),
-            Box::leak(Box::new(composite)),
-        ))
-    };
+    let suite = |parts: [&Algorithm; 2]| SignatureSuite::composite(parts.map(Algorithm::clone));
     pairs.filter_map(suite).collect()
 });
 
@@ -210,8 +203,27 @@ impl SignatureSuite {
         }
     }
 
+    fn leak(identifiers: Identifiers, implementation: &'static dyn Signature) -> Option<Self> {
+        Some(Self::new(
+            identifiers.name.leak(),
+            identifiers.verify_scheme?,
+            AlgorithmIdentifier::from_slice(identifiers.key_algorithm.leak()),
+            implementation,
+        ))
+    }
+
+    fn composite(parts: [Algorithm; 2]) -> Option<Self> {
+        let (identifiers, composite) = Composite::new(parts);
+        Self::leak(identifiers, Box::leak(Box::new(composite)))
+    }
+
     fn all() -> impl Iterator<Item = &'static Self> {
-        SIGNATURES.iter().chain(COMPOSITES.iter())
+        SIGNATURES.iter().chain(Self::occasional())
+    }
+
+    /// Those that a hello lists only where they are in use.
+    fn occasional() -> impl Iterator<Item = &'static Self> {
+        COMPOSITES.iter().chain(added::suites())
     }
 
     fn is_rsa(&self) -> bool {
@@ -236,7 +248,7 @@ impl SignatureSuite {
     /// The suite of the key that signed a certificate. The identifiers of ECDSA and RSA name only
     /// a hash, so the signature's length tells the curve or the size.
     pub(crate) fn of_signature(signature_id: &[u8], len: usize) -> Option<&'static Self> {
-        let checks = VERIFIERS.iter();
+        let checks = verifiers().iter();
         let checks = checks.filter(|check| *check.signature_alg_id() == *signature_id);
         let key_ids = Vec::from_iter(checks.map(|check| check.public_key_alg_id()));
         Self::all().find(|suite| {

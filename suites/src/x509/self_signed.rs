@@ -8,7 +8,7 @@ use x509_cert::der::{AnyRef, Decode, Reader, SliceReader};
 use x509_cert::ext::pkix::ExtendedKeyUsage;
 
 use super::{contents, parse};
-use crate::algorithms::VERIFIERS;
+use crate::algorithms::verifiers;
 
 /// Checks the dates, purpose and signature of a leaf that is, byte for byte, a trusted root. The
 /// signature adds no trust, but a row counts its cost.
@@ -44,7 +44,7 @@ pub(super) fn verify(
         certificate.signature.raw_bytes(),
     );
     let id = contents(&certificate.signature_algorithm).map_err(malformed)?;
-    let checks = VERIFIERS
+    let checks = verifiers()
         .iter()
         .filter(|check| *check.signature_alg_id() == *id);
     let mut verdict = Err(CertificateError::UnsupportedAlgorithm);

@@ -8,7 +8,7 @@ use x509_cert::spki::{AlgorithmIdentifierOwned, SubjectPublicKeyInfoOwned};
 
 use super::contents;
 use crate::Error;
-use crate::algorithms::{SignatureSuite, VERIFIERS};
+use crate::algorithms::{SignatureSuite, verifiers};
 
 /// The contents of the `AlgorithmIdentifier` of its signatures. A declared model has only one.
 pub(super) fn signature_id(algorithm: &Algorithm) -> Result<&[u8], Error> {
@@ -46,7 +46,7 @@ pub(super) fn verify(
         .filter(|model| model.identifiers().key_algorithm == key_id)
         .filter_map(|model| model.as_signature().ok())
         .find(|model| model.signature_len().contains(&signature.len()));
-    let real = VERIFIERS.iter().find(|real| {
+    let real = verifiers().iter().find(|real| {
         *real.public_key_alg_id() == key_id && *real.signature_alg_id() == *signature_id
     });
     let is_valid = match (model, real) {

@@ -14,7 +14,7 @@ use super::{
     signer_name,
 };
 use crate::Error;
-use crate::algorithms::{Listing, SIGNATURES, SignatureSuite, VERIFIERS, is_key_of};
+use crate::algorithms::{Listing, SIGNATURES, SignatureSuite, is_key_of, verifiers};
 
 /// The most certificates that a peer may send.
 const MAX_CHAIN_LEN: usize = 8;
@@ -88,7 +88,7 @@ impl Roots {
         };
         let now = UnixTime::now();
         let is_root = || (self.certificates.iter()).any(|root| **root == *leaf.der());
-        let path = leaf.verify_for_usage(&VERIFIERS, anchors, issuers, now, purpose, None, None);
+        let path = leaf.verify_for_usage(verifiers(), anchors, issuers, now, purpose, None, None);
         let path = match path {
             Err(webpki::Error::CaUsedAsEndEntity) if is_root() => {
                 self_signed::verify(&leaf, holder, now)?;

@@ -178,6 +178,7 @@ impl Handshake {
         extensions.set(ExtensionType::SUPPORTED_GROUPS, |body| {
             body.u16_list(Prefix::U16, self.config.groups.iter().map(group_code));
         })?;
+        self.write_hello_fields(&mut extensions)?;
         self.request_ocsp(&mut extensions)?;
         self.offer_compression(&mut extensions)?;
         self.list_accepted_schemes(&mut extensions)?;

@@ -7,7 +7,8 @@
 //!
 //! A handshake deals in messages and in secrets by epoch. It knows no records, segments or clock.
 //!
-//! A protocol that differs from TLS 1.3 only in its CertificateVerify needs no more than an
+//! A [`Variant`] changes single messages of any protocol.
+//! One that differs from TLS 1.3 only in its CertificateVerify needs no more than an
 //! [`Authentication`]. Any other gains resumption through [`Handshake::allow_resumption`].
 
 mod alpn;
@@ -24,6 +25,7 @@ pub mod resumed;
 mod server_hello;
 pub mod tls13;
 mod transcript;
+mod variant;
 
 use std::future::poll_fn;
 use std::ops::RangeInclusive;
@@ -42,10 +44,12 @@ use self::psk::Psk;
 pub use self::server_hello::Offer;
 pub use self::tls13::Authentication;
 use self::transcript::Transcript;
+use self::variant::Change;
+pub use self::variant::Variant;
 use crate::cipher::random;
 use crate::codec::{Reader, Writer};
 pub use crate::job::Task;
-use crate::message::{self, HEADER_LEN};
+use crate::message;
 pub use crate::message::{ExtensionType, Extensions, decode_empty_context};
 use crate::tickets::{Resumable, Session};
 use crate::{
@@ -107,6 +111,8 @@ pub struct Handshake {
     /// A client's ClientHello extensions, which bound what the server may answer.
     offered: Extensions,
     transcript: Transcript,
+    /// What a [`Variant`] does to messages on their way to and from the transcript.
+    changes: Arc<[Change]>,
     /// A message that has been looked at, and is not yet in the transcript.
     peeked: Option<Vec<u8>>,
     psk: Option<Psk>,
@@ -135,6 +141,7 @@ impl Handshake {
             shared,
             offered: Extensions::default(),
             transcript: Transcript::default(),
+            changes: Arc::default(),
             peeked: None,
             psk: None,
             early_data: None,
@@ -192,12 +199,23 @@ impl Handshake {
         kind: HandshakeType,
         body: impl FnOnce(&mut Writer),
     ) -> Result<(), Error> {
-        let mut message = message::frame(kind, |writer| {
+        let message = self.frame(kind, body)?;
+        match self.changes.is_empty() {
+            true => self.send_framed(message),
+            false => self.send_changed(kind, &message),
+        }
+    }
+
+    fn frame(&self, kind: HandshakeType, body: impl FnOnce(&mut Writer)) -> Result<Vec<u8>, Error> {
+        message::frame(kind, |writer| {
             body(writer);
             if !self.config.allow_models {
                 writer.keep_to_standard();
             }
-        })?;
+        })
+    }
+
+    fn send_framed(&mut self, mut message: Vec<u8>) -> Result<(), Error> {
         self.transcript.add(&message);
         if let Some(fault) = &self.config.lab.fault {
             fault.apply(message::shown_type(&message), &mut message);
@@ -218,13 +236,19 @@ impl Handshake {
         kind: HandshakeType,
         parse: impl FnOnce(&mut Reader<'_>) -> Result<T, Error>,
     ) -> Result<T, Error> {
+        let message = self.expect_message(kind).await?;
+        let value = self.parse_restored(kind, &message, parse)?;
+        self.transcript.add(&message);
+        self.receive_added(kind).await?;
+        Ok(value)
+    }
+
+    async fn expect_message(&mut self, kind: HandshakeType) -> Result<Vec<u8>, Error> {
         let message = self.next_message().await?;
         if message[0] != kind.0 {
             return Err(Error::UnexpectedMessage(HandshakeType(message[0])));
         }
-        self.transcript.add(&message);
-        let name = kind.name().unwrap_or("handshake message");
-        Reader::parse(&message[HEADER_LEN..], name, parse)
+        Ok(message)
     }
 
     /// Waits for the next message and tells its type, leaving it to be received.

@@ -154,6 +154,7 @@ impl Handshake {
             return Err(Error::IllegalParameter("a compression method"));
         }
         check_resumption(extensions)?;
+        self.check_hello_fields(extensions)?;
         let server_name = extensions.get(ExtensionType::SERVER_NAME, decode_server_name)?;
         self.shared().server_name = server_name;
 

@@ -196,6 +196,7 @@ impl Carrier for Levels {
         let (unwritten, messages) = &mut self.unwritten[level as usize];
         unwritten.extend(bytes);
         messages.push(MessageEvent {
+            own_name: None,
             kind: shown_type(&message),
             bytes: message,
             epoch: self.outbound.epoch,
@@ -213,6 +214,7 @@ impl Carrier for Levels {
         let framed = self.unread.drain(..len).collect();
         let bytes = self.open(framed)?;
         events.push_back(Event::Received(MessageEvent {
+            own_name: None,
             kind: shown_type(&bytes),
             bytes: bytes.clone(),
             epoch: self.inbound.epoch,

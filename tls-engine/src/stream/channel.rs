@@ -132,6 +132,7 @@ impl Inbound {
             false => self.fragments.drain(..len).collect(),
         };
         Ok(Some(MessageEvent {
+            own_name: None,
             kind: shown_type(&bytes),
             bytes,
             epoch: epoch_of(self.key.as_ref()),
@@ -339,6 +340,7 @@ impl Outbound {
             offset += bytes.len();
             let kind = shown_type(&bytes);
             self.held.events.push(Event::Sent(MessageEvent {
+                own_name: None,
                 kind,
                 bytes,
                 epoch: epoch_of(self.key.as_ref()),

@@ -1,9 +1,10 @@
 //! The names behind code points and OIDs.
 
 use suites::Registry;
+use tls_engine::HandshakeType;
 
 use crate::case::nike::is_scheme;
-use crate::case::trace::{Algorithm, Trace};
+use crate::case::trace::{Algorithm, Message, Trace};
 
 /// These stand for no one algorithm of ours, and so keep the names of RFC 8446.
 const OTHER_SCHEMES: [(usize, &str); 10] = [
@@ -25,6 +26,10 @@ pub(crate) struct Names {
     standard: Vec<Algorithm>,
     /// CertificateVerify holds a MAC, and no signature.
     pub(super) proves_by_mac: bool,
+    /// The protocol is from outside, so a message may end in fields of its own.
+    pub(super) is_outside: bool,
+    /// The messages that such a protocol has added or rewritten.
+    own_messages: Vec<Message>,
 }
 
 impl Names {
@@ -34,11 +39,22 @@ impl Names {
         let standard = (registry.names().into_iter())
             .filter(|name| !is_scheme(name))
             .filter_map(|name| Some(Algorithm::of(&registry.get(&name).ok()?)));
+        let is_outside = trace.handshake.protocol.is_outside();
+        let is_standard = |name| (0..=u8::MAX).any(|code| HandshakeType(code).name() == Some(name));
+        let own_messages =
+            (trace.messages.iter()).filter(|it| is_outside && !is_standard(&*it.name));
         Self {
+            is_outside,
+            own_messages: own_messages.cloned().collect(),
             own: trace.algorithms.clone(),
             standard: standard.collect(),
             proves_by_mac: trace.handshake.protocol.proof == crate::case::Proof::Nike,
         }
+    }
+
+    pub(super) fn own_message(&self, bytes: &[u8]) -> Option<&str> {
+        let found = self.own_messages.iter().find(|it| *it.hex == *bytes);
+        found.map(|it| &*it.name)
     }
 
     pub(super) fn group(&self, code: usize) -> Option<String> {

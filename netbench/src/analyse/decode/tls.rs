@@ -14,11 +14,25 @@ pub(crate) const NIKE_SHARE: &str = "nike_share";
 const HASH_BYTES: usize = 32;
 
 pub(super) fn message(d: &mut Decoder<'_>) -> Option<()> {
-    use HandshakeType as T;
-    let kind = T(*d.rest().first()?);
-    d.code("msg_type", 1, |_| kind.name())?;
+    let (kind, own) = (
+        HandshakeType(*d.rest().first()?),
+        d.names.own_message(d.rest()),
+    );
+    d.code("msg_type", 1, |_| own.or(kind.name()))?;
     let len = d.peek(0, 3)?;
     d.leaf("length", 0, 3, |_| len.to_string())?;
+    if own.is_some() {
+        return d.remainder("body");
+    }
+    body(d, kind, len)?;
+    if d.names.is_outside {
+        d.each(|d| d.opaque("added field", 3))?;
+    }
+    Some(())
+}
+
+fn body(d: &mut Decoder<'_>, kind: HandshakeType, len: usize) -> Option<()> {
+    use HandshakeType as T;
     match kind {
         T::CLIENT_HELLO | T::SERVER_HELLO => hello(d, kind),
         T::ENCRYPTED_EXTENSIONS => extensions(d, kind),
@@ -228,6 +242,7 @@ fn extension_name(code: usize) -> Option<&'static str> {
         57 => "quic_transport_parameters",
         0xff30 => "stored_auth_key",
         0xff31 => "proof_share",
+        0xff40..0xff50 => "added field",
         _ => return None,
     })
 }

@@ -174,6 +174,7 @@ impl Tally {
                 variant: String::new(),
                 rank: 0,
                 baseline: None,
+                role: Default::default(),
                 runs: BTreeSet::new(),
                 jobs: 1,
                 network: series.network.clone(),

@@ -115,7 +115,7 @@ impl Results {
         }
         keep_experiments_together(&mut cases, &manifests);
         tell_recordings_apart(&mut cases);
-        let cases = selection.apply(cases)?;
+        let cases = selection.apply(cases, &manifests, &mut warnings)?;
         let reviewed = Vec::from_iter(with_baselines(&cases));
         warnings.extend(warnings::review(&reviewed, &manifests));
         let handshakes = reviewed.iter().map(|it| &it.case.handshake);

@@ -3,14 +3,15 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::Result;
 use crate::analyse::axis::place_handshakes;
-use crate::analyse::baseline;
 use crate::analyse::criterion::Chosen;
 use crate::analyse::filter::{self, Condition};
 use crate::analyse::summary::Summary;
-use crate::case::Swept;
-use crate::case::order::places;
+use crate::analyse::warnings::Warning;
+use crate::analyse::{baseline, subject};
+use crate::case::order::{distinct, places};
+use crate::case::{Manifest, Swept};
+use crate::{Error, Result};
 
 #[derive(Default)]
 pub(crate) struct Selection<'a> {
@@ -23,7 +24,12 @@ pub(crate) struct Selection<'a> {
 
 impl Selection<'_> {
     /// Ranks the cases before it leaves any out, and names them after.
-    pub(super) fn apply(&self, mut cases: Vec<Summary>) -> Result<Vec<Summary>> {
+    pub(super) fn apply(
+        &self,
+        mut cases: Vec<Summary>,
+        manifests: &[Manifest],
+        warnings: &mut Vec<Warning>,
+    ) -> Result<Vec<Summary>> {
         let placed = place_handshakes(&Vec::from_iter(&cases));
         let families = Vec::from_iter(placed.into_iter().map(|it| it.rest.handshake));
         let ranks = places(families.iter());
@@ -32,7 +38,11 @@ impl Selection<'_> {
         }
         let shown = filter::choose("--where", self.only, &Vec::from_iter(&cases), "")?;
         let pairs = match self.baseline {
-            [] => Vec::new(),
+            // A run must open, whatever has become of its baseline's rows.
+            [] => by_experiment(manifests, &cases, &shown).unwrap_or_else(|cause| {
+                warnings.push(Warning::UnusedBaseline(cause.to_string()));
+                Vec::new()
+            }),
             conditions => baseline::pair(conditions, &cases, &shown)?,
         };
         let involved = shown
@@ -52,6 +62,27 @@ impl Selection<'_> {
         let kept = (0..)
             .zip(cases)
             .filter(|(place, _)| shown.binary_search(place).is_ok());
-        Ok(kept.map(|(_, summary)| summary).collect())
+        let mut kept = Vec::from_iter(kept.map(|(_, summary)| summary));
+        subject::assign(&mut kept);
+        Ok(kept)
+    }
+}
+
+/// The pairs for the baseline that the experiments name, if any does.
+fn by_experiment(
+    manifests: &[Manifest],
+    cases: &[Summary],
+    shown: &[usize],
+) -> Result<Vec<(usize, usize)>> {
+    let named = manifests.iter().map(|run| &run.experiment.baseline);
+    match distinct(named.filter(|it| !it.is_empty()))[..] {
+        [] => Ok(Vec::new()),
+        [typed] => {
+            let conditions = typed.iter().map(|it| it.parse().map_err(Error::Usage));
+            baseline::pair(&conditions.collect::<Result<Vec<_>>>()?, cases, shown)
+        }
+        _ => Err(Error::Usage(
+            "the runs name different ones; choose one with --baseline".to_owned(),
+        )),
     }
 }

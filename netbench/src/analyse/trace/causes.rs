@@ -95,7 +95,7 @@ impl Causes {
                 }
                 Event::BytesReceived(len) => read += len,
                 Event::Received(message) => {
-                    let name = message.kind.to_string();
+                    let name = message.name();
                     (causes.inputs).extend(bytes(name, message.stream_end, Effect::After(now)));
                 }
                 // A record can be refused without ever becoming a message. Of equal inputs the

@@ -77,7 +77,7 @@ impl Trace {
                     has_message = true;
                     self.messages.push(Message {
                         from,
-                        name: message.kind.to_string(),
+                        name: message.name(),
                         bytes: message.bytes.len(),
                         sent_ms,
                         received_ms: arrival(message.stream_end),

@@ -32,6 +32,8 @@ pub(crate) enum Warning {
         expected: u64,
     },
     Copies(u64),
+    /// With the cause.
+    UnusedBaseline(String),
     MissingShards {
         missing: Vec<RangeInclusive<u64>>,
         count: u64,
@@ -132,6 +134,10 @@ impl Warning {
                 place(left_out),
                 place(kept)
             ),
+            Self::UnusedBaseline(cause) => {
+                let cause = cause.replace("\n ", "");
+                format!("the experiment's baseline is not used: {cause}")
+            }
             Self::ShortShards { short, samples } => format!(
                 "some shards were extended to {samples} samples, and these were not: {}; \
                  resume each with --samples {samples}",

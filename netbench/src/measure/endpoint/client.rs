@@ -116,7 +116,9 @@ impl Client {
             credentials.logs.clone(),
             credentials.intermediate,
         )?;
-        let mut config = Config::client((handshake.protocol.handshake)(), kex.clone(), verifier);
+        let protocol =
+            (handshake.protocol.implementation(registry)).map_err(crate::Error::Refused)?;
+        let mut config = Config::client(protocol, kex.clone(), verifier);
         let own_chain = (credentials.identity.as_ref()).map(|own| own.chain().to_vec());
         let checker = CaseChecker::new(registry, credentials.roots, credentials.logs, own_chain);
         let groups = handshake.groups().map(|name| registry.get(name));

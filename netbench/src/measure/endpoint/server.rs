@@ -46,7 +46,9 @@ impl Server {
             true => suites::leaf_alone(setup.identity)?,
             false => setup.identity,
         };
-        let mut config = Config::server((handshake.protocol.handshake)(), kex.clone(), identity);
+        let protocol =
+            (handshake.protocol.implementation(registry)).map_err(crate::Error::Refused)?;
+        let mut config = Config::server(protocol, kex.clone(), identity);
         if let Some(roots) = setup.client_roots {
             config.verifier = Some(verifier(handshake, registry, roots, Logs::default(), None)?);
         }

@@ -9,7 +9,7 @@ use crate::analyse::trace::History;
 use crate::case::trace::{Algorithm, Measured, Origin, Side, Time, Trace};
 use crate::case::{Case, Handshake, Manifest, Measurements, Metric, Outcome, Protocol, SIMULATED};
 use crate::measure::attempt::Report;
-use crate::{Result, stack};
+use crate::{Error, Result, stack};
 
 /// Makes an attempt, and keeps the frames that cross the link meanwhile.
 pub(crate) fn captured(
@@ -50,7 +50,12 @@ impl Trace {
         capture: &Capture,
     ) -> Result<Self> {
         let [client, server] = &report.observed;
-        let events = stack::of(&case.handshake).events(&report.observed);
+        let mut events = stack::of(&case.handshake).events(&report.observed);
+        let protocol =
+            (case.handshake.protocol.implementation(registry)).map_err(Error::Refused)?;
+        for (side, events) in Side::BOTH.into_iter().zip(&mut events) {
+            (events.iter_mut()).for_each(|(_, event)| event.name_after(&*protocol, side));
+        }
         let journals = [&client.packets, &server.packets];
         let history = History::of_attempt(case, events, journals, capture, report.start);
 

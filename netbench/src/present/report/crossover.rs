@@ -1,4 +1,4 @@
-//! The figure of the link rates at which OPTLS wins.
+//! The figure of the link rates at which the subject wins.
 
 use std::collections::BTreeMap;
 use std::iter::zip;
@@ -11,9 +11,10 @@ use super::rows::{MAX_ROWS, Rows, Ruling};
 use crate::analyse::criterion::Criterion;
 use crate::analyse::crossover::{Basis, Crossover};
 use crate::analyse::stats::Estimate;
+use crate::analyse::subject;
 use crate::analyse::verdict::Verdict;
 use crate::analyse::warnings::is_marked;
-use crate::present::crossover::left_out;
+use crate::present::crossover::{left_out, subject_words};
 use crate::present::draw::axis::{Scale, extent};
 use crate::present::draw::canvas::{MARGIN, Marker, Pen};
 use crate::present::draw::font::Font;
@@ -25,13 +26,9 @@ const MAX_CROSSOVERS: usize = MAX_ROWS * (MAX_FIGURES + 1);
 const BLUE: &str = "#0072b2";
 const BAND: Pen = Pen::solid("#bfe0f5");
 const PREDICTED_BAND: Pen = Pen::line(BLUE, 0.7).broken("4 3").filled("#e8f4fc");
-/// OPTLS is faster, the rival is, or neither clearly.
+/// The subject is faster, the rival is, or neither clearly.
 const OUTCOMES: [(&str, Marker, Pen); 3] = [
-    (
-        "OPTLS faster",
-        Marker::Circle,
-        Pen::line(BLUE, 1.0).filled(BLUE),
-    ),
+    ("faster", Marker::Circle, Pen::line(BLUE, 1.0).filled(BLUE)),
     (
         "Rival faster",
         Marker::Circle,
@@ -60,9 +57,13 @@ pub(super) fn figures<'a>(sheet: &'a Sheet) -> impl Iterator<Item = Drawing> + '
             parts.map(move |(by, crossovers, reach)| {
                 let mut drawing = draw(&basis, sheet, by, &crossovers, reach);
                 drawing.canvas.note(&left_out);
+                let wins = &match subject::protocols(grid.cases)[..] {
+                    [only] => format!("{only}_wins"),
+                    _ => "subject_wins".to_owned(),
+                };
                 crossovers
                     .iter()
-                    .for_each(|it| record(it, it.names(sheet.grid), &mut drawing, by));
+                    .for_each(|it| record(it, it.names(sheet.grid), wins, &mut drawing, by));
                 drawing
             })
         })
@@ -77,8 +78,9 @@ fn draw(
     reach: [f64; 2],
 ) -> Drawing {
     let predicted = basis.is_prediction;
+    let [subject, word] = subject_words(&subject::protocols(sheet.grid.cases));
     let title = format!(
-        "{} rates at which OPTLS is first to {}",
+        "{} rates at which {subject} is first to {}",
         if predicted { "Predicted link" } else { "Link" },
         by.target(),
     );
@@ -86,7 +88,7 @@ fn draw(
     let canvas = &mut drawing.canvas;
     let names =
         (crossovers.iter()).map(|it| it.names(sheet.grid).map(|name| sheet.models.label(&name)));
-    let names = Vec::from_iter(names.map(|[optls, rival]| (format!("{optls} against"), rival)));
+    let names = Vec::from_iter(names.map(|[subject, rival]| (format!("{subject} against"), rival)));
     let labels = names.iter().map(|(heading, rival)| (&**heading, &**rival));
     let ruling = Ruling::new(sheet.width, labels.clone().map(|it| it.1), 270.0);
     let rows = Rows::new(canvas, labels, ruling);
@@ -104,7 +106,11 @@ fn draw(
         basis.sweep.axis.label(),
     );
     rows.draw(canvas);
-    canvas.text((words_at, rows.span[1] + 13.0), "OPTLS wins", Font::SMALL);
+    canvas.text(
+        (words_at, rows.span[1] + 13.0),
+        &format!("{word} wins"),
+        Font::SMALL,
+    );
 
     for (crossover, &y) in zip(crossovers, &rows.middles) {
         let clear = crossover
@@ -160,9 +166,13 @@ fn draw(
              time, at both ends of the intervals. It leaves out what packet headers and \
              resends add on slow links."
     } else {
-        canvas.legend(&OUTCOMES.map(|(name, ..)| name), |canvas, index, (x, y)| {
-            canvas.marker((x + 8.0, y), OUTCOMES[index].1, 2.8, OUTCOMES[index].2);
-        });
+        let first = format!("{word} {}", OUTCOMES[0].0);
+        canvas.legend(
+            &[&*first, OUTCOMES[1].0, OUTCOMES[2].0],
+            |canvas, index, (x, y)| {
+                canvas.marker((x + 8.0, y), OUTCOMES[index].1, 2.8, OUTCOMES[index].2);
+            },
+        );
         "Markers compare the times at each measured rate. A crossing is interpolated between \
              its neighbours, linearly in 1/rate. Nothing is claimed outside the measured rates, or \
              from a rate marked *. Without a crossing, “at” gives the rates with a clear winner."
@@ -180,10 +190,11 @@ fn draw(
     drawing
 }
 
-/// One record for each link.
+/// One record for each link. `wins` is the verdict's column.
 fn record(
     crossover: &Crossover,
-    [optls, rival]: [String; 2],
+    [subject, rival]: [String; 2],
+    wins: &str,
     drawing: &mut Drawing,
     by: Criterion,
 ) {
@@ -203,7 +214,7 @@ fn record(
                 "rival_time_ms",
                 json!(by.of(pair[1]).and_then(Estimate::exact)),
             ),
-            ("optls_wins", json!(crossover.words())),
+            (wins, json!(crossover.words())),
             ("crossing_bps", json!(measured.map(|it| it[0].round()))),
             (
                 "predicted_low_bps",
@@ -217,6 +228,6 @@ fn record(
         ] {
             fields[field] = value;
         }
-        drawing.record(&optls, pair[0], fields);
+        drawing.record(&subject, pair[0], fields);
     }
 }

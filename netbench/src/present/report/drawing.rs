@@ -8,7 +8,7 @@ use super::crowd::{self, Models};
 use crate::analyse::criterion::{Chosen, Criterion};
 use crate::analyse::panel::Panel;
 use crate::analyse::stats::{Bound, Estimate};
-use crate::analyse::summary::Summary;
+use crate::analyse::summary::{Role, Summary};
 use crate::analyse::warnings::is_marked;
 use crate::case::order::distinct;
 use crate::case::{Handshake, Metric};
@@ -96,7 +96,7 @@ impl<'a> Sheet<'a> {
         let own = summary.case.handshake.protocol;
         let protocols = distinct(self.grid.entries.iter().map(|it| it.handshake.protocol));
         let place = protocols.iter().position(|&it| it == own);
-        Style::new(place.unwrap_or(0), !own.is_subject)
+        Style::new(place.unwrap_or(0), summary.role != Role::Subject)
     }
 }
 
@@ -126,7 +126,7 @@ impl Series<'_> {
 
 /// The same in every figure.
 pub(super) fn style(summary: &Summary) -> Style {
-    Style::new(summary.rank, !summary.case.handshake.protocol.is_subject)
+    Style::new(summary.rank, summary.role != Role::Subject)
 }
 
 /// The fields that name a milestone: as `--metric` does, and as its column does.

@@ -53,9 +53,9 @@ impl Kind {
             Self::Latency => ["Latency", "Each handshake's time, link by link."],
             Self::Cdf => ["CDFs", "The share of attempts that were done by each time. Left is faster."],
             Self::Bytes => ["Bytes", "Each handshake's size against its time. Low and left is better."],
-            Self::Crossover => ["Where OPTLS wins",
-                "OPTLS sends fewer bytes and computes longer, so a slow link favours it. \
-                 Each OPTLS handshake meets the rivals that use certificates as it does."],
+            Self::Crossover => ["Crossovers",
+                "A slow link favours the handshake that sends fewer bytes. \
+                 Each meets the rivals that use certificates as it does."],
             Self::Breakdown => ["Where the time goes",
                 "The parts of each handshake, laid end to end. A bar that passes the line at the measured \
                  latency shows work that ran at the same time as other work."],

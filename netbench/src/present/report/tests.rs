@@ -20,7 +20,11 @@ fn rows(links: &[LinkSpec], make: impl Fn(&LinkSpec, Protocol) -> Row) -> Vec<Ro
             handshake.mutual = false;
             (series.number, series.case.link) = (number, link.clone());
         });
-        row.measurements[Metric::WireBytes] = Some(if protocol.is_subject { 2000 } else { 5000 });
+        row.measurements[Metric::WireBytes] = Some(if protocol.bare_name() == "optls" {
+            2000
+        } else {
+            5000
+        });
         row
     };
     cases.zip(1..).map(case).collect()
@@ -37,7 +41,7 @@ fn link(rtt_ms: u64, rate: u64) -> LinkSpec {
 
 /// The two tie at 48 kbit/s.
 fn modelled(link: &LinkSpec, protocol: Protocol) -> Row {
-    let (fixed_ms, bytes) = if protocol.is_subject {
+    let (fixed_ms, bytes) = if protocol.bare_name() == "optls" {
         (700, 2000)
     } else {
         (200, 5000)
@@ -115,10 +119,19 @@ fn extreme_rows_give_finite_coordinates() {
         |link, protocol| {
             row(
                 1,
-                u64::from((link.rate_bps == Some(0)) == (protocol.is_subject)),
+                u64::from((link.rate_bps == Some(0)) == (protocol.bare_name() == "optls")),
             )
         },
-        |_, protocol| row(1, if protocol.is_subject { u64::MAX } else { 1 }),
+        |_, protocol| {
+            row(
+                1,
+                if protocol.bare_name() == "optls" {
+                    u64::MAX
+                } else {
+                    1
+                },
+            )
+        },
     ];
     for make in makers {
         for links in [&links[..], &links[..1]] {

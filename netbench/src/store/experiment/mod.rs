@@ -18,7 +18,7 @@ use self::faults::Faults;
 pub(crate) use self::read::TOP_SETTINGS;
 use super::file;
 use crate::case::text::quoted;
-use crate::case::{Design, Manifest, units};
+use crate::case::{Design, Handshake, Manifest, units};
 use crate::store::folder::MANIFEST;
 use crate::{Error, Result};
 
@@ -132,6 +132,14 @@ impl Experiment {
             registry.register_parameters(parameters.clone())?;
             own_schemes.push(parameters);
         }
+        for handshake in &design.handshakes {
+            check_runnable(handshake, &registry).map_err(|cause| {
+                Error::Refused(format!(
+                    "cannot make the attempts of {}: {cause}",
+                    folder.display()
+                ))
+            })?;
+        }
         (design.add_stand_ins(&mut registry)).map_err(|it| Error::damaged(&path, None, it))?;
         Ok(Self {
             design,
@@ -157,6 +165,18 @@ impl Catalog {
         let faults = Faults::new(text);
         read::algorithms_alone(text, self, &faults);
         faults.check(&path.to_string_lossy())
+    }
+}
+
+/// A stored run may be another program's, with protocols and algorithms of its own.
+fn check_runnable(handshake: &Handshake, registry: &Registry) -> Result<(), String> {
+    handshake.protocol.implementation(registry)?;
+    let mut names = handshake.real_algorithms();
+    match names.find(|name| registry.get(name).is_err()) {
+        Some(name) => Err(format!(
+            "unknown algorithm {name:?}; use the program that registers it"
+        )),
+        None => Ok(()),
     }
 }
 

@@ -13,27 +13,29 @@ use crate::case::spelling::synonym;
 use crate::case::text::{quoted, same_name, variant};
 use crate::case::{
     Address, Carriage, Declared, Design, Goal, Handshake, Key, Kind, LinkSpec, Request, Settings,
-    TransportName, Value, units,
+    TransportName, Value, text, units,
 };
 
 const MAX_CASES: usize = 10_000;
 
 /// The keys before the first table, each with its default and its meaning.
 #[rustfmt::skip]
-pub(crate) const TOP_SETTINGS: [(&str, &str, &str); 4] = [
+pub(crate) const TOP_SETTINGS: [(&str, &str, &str); 5] = [
     ("samples", "20", "Attempts per case, from 1 to 1,000,000"),
     ("timeout", "600s", "The longest that one attempt may take, from 1 ms to 24 h"),
     ("seed", "Random, and recorded", "Of loss, jitter and the point in a recording, from 0 to 2^64 − 1. With the link \
         and a sample's number it fixes the draws, whatever the handshake, jobs, shards and stops."),
     ("metric", "first-byte", "What the finding and the figures compare: `first-byte`, `sfin`, `cfin`, \
         `last-byte` or `handshake`"),
+    ("baseline", "None", "What `--baseline` is unless it is given: a handshake's `KEY=VALUE`, or a list of them"),
 ];
 
-const TOP_KEYS: [&str; 7] = [
+const TOP_KEYS: [&str; 8] = [
     TOP_SETTINGS[0].0,
     TOP_SETTINGS[1].0,
     TOP_SETTINGS[2].0,
     TOP_SETTINGS[3].0,
+    TOP_SETTINGS[4].0,
     Declared::NAME,
     LinkSpec::NAME,
     Handshake::NAME,
@@ -72,10 +74,25 @@ pub(super) fn design(
         timeout_ns: timeout.unwrap_or(DEFAULT_TIMEOUT).as_nanos() as u64,
         seed: top.single("seed", seed),
         metric: top.single("metric", metric),
+        baseline: top.values("baseline", |typed| baseline(typed, &handshakes)),
         links,
         handshakes,
         ..Design::default()
     }))
+}
+
+/// One `KEY=VALUE` that some handshake meets.
+fn baseline(typed: &str, handshakes: &[Handshake]) -> Result<String, String> {
+    let (key, value) = (typed.split_once('=')).ok_or("give KEY=VALUE, such as `protocol=tls`")?;
+    let names = Vec::from_iter(Handshake::all().iter().map(|it| it.key.name));
+    let setting = &Handshake::all()[text::choose("key", key.trim(), &names)?];
+    let wanted = setting.key.parse(value.trim())?.to_string();
+    let has_it = |it| text::same_name(&(setting.get)(it).to_string(), &wanted);
+    // Without handshakes there is a fault already.
+    match handshakes.is_empty() || handshakes.iter().any(has_it) {
+        true => Ok(format!("{}={}", setting.key.name, value.trim())),
+        false => Err(format!("no handshake has {}", text::quoted(typed))),
+    }
 }
 
 /// Every handshake runs on every link, so each value of a link's key must suit each transport.

@@ -47,7 +47,7 @@ impl Connection {
         }
         let messages = events.each_ref().map(|events| {
             Vec::from_iter(events.iter().filter_map(|(_, event)| match event {
-                Event::Sent(message) => Some((message.kind.to_string(), message.stream_end)),
+                Event::Sent(message) => Some((message.name(), message.stream_end)),
                 _ => None,
             }))
         });

@@ -41,7 +41,7 @@ impl Summary {
 
 /// From the 10th percentile to the 90th, which holds the median's 95% interval. That one would shrink
 /// with more samples, as if they were independent, but a machine's drift does not average out.
-fn usual(times: &Distribution) -> [f64; 2] {
+pub(super) fn usual(times: &Distribution) -> [f64; 2] {
     let rank = times.count().div_ceil(10);
     [rank, times.count() + 1 - rank].map(|rank| times.nth(rank).value)
 }

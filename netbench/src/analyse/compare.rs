@@ -1,14 +1,15 @@
 //! Other figures to stand beside ours: the paper's, or another run's.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::Path;
 
-use super::criterion::Criterion;
+use super::change::Quantity;
 use super::paper::{self, Published};
-use super::stats::{self, Bound, Estimate, MEDIAN};
+use super::stats::{Bound, Estimate};
 use crate::analyse::summary::Summary;
 use crate::analyse::warnings::Warning;
-use crate::case::{Case, Metric};
+use crate::case::text::listed;
+use crate::case::{Case, Manifest, Metric};
 use crate::{Result, Results};
 
 pub(crate) enum Reference {
@@ -73,6 +74,66 @@ impl Reference {
         }
     }
 
+    pub fn measured(&self, case: &Case) -> Option<&Summary> {
+        self.find(case)?.measured()
+    }
+
+    /// The other run's cases that none of ours is paired with.
+    pub fn unpaired(&self, ours: &Results) -> impl Iterator<Item = &Summary> {
+        let paired = (ours.cases.iter()).filter_map(|it| self.measured(&it.case));
+        let paired = HashSet::<_>::from_iter(paired.map(|it| &it.case));
+        let all = match self {
+            Self::Paper => &[][..],
+            Self::Run { results, .. } => &results.cases,
+        };
+        all.iter().filter(move |it| !paired.contains(&it.case))
+    }
+
+    /// How the two runs differ in more than what a gate is to judge.
+    pub fn mismatches(&self, ours: &Results) -> Vec<String> {
+        let Self::Run { results, .. } = self else {
+            return Vec::new();
+        };
+        let differing = |what: &str, get: fn(&Manifest) -> String| {
+            let [new, old] =
+                [ours, results].map(|it| BTreeSet::from_iter(it.manifests.iter().map(get)));
+            (new != old && !new.is_empty() && !old.is_empty()).then(|| {
+                let [new, old] = [new, old].map(|it| listed(it, " and "));
+                format!(
+                    "the {what} went from {old} to {new}, which alone can make or hide a change"
+                )
+            })
+        };
+        let pairs = (ours.cases.iter()).filter_map(|it| Some((it, self.measured(&it.case)?)));
+        let any = |words: &str, holds: fn(&Summary, &Summary) -> bool| {
+            (pairs.clone().any(|(new, old)| holds(new, old))).then(|| words.to_owned())
+        };
+        let is_unknown = self.other_hardware(ours).is_none();
+        let all = [
+            differing("CPU", |it| it.cpu.clone()),
+            differing("number of cores", |it| it.cores.to_string()),
+            differing("build", |it| {
+                if it.debug_build { "debug" } else { "release" }.to_owned()
+            }),
+            is_unknown.then(|| "a run has no manifest, so the machines may differ".to_owned()),
+            any(
+                "the field arithmetic differs, which alone can make or hide a change",
+                |new, old| new.backends != old.backends,
+            ),
+            any(
+                "only one run replays its computing, which alone can make or hide a change",
+                |new, old| {
+                    new.case.handshake.compute.replayed != old.case.handshake.compute.replayed
+                },
+            ),
+            any(
+                "the same attempts are on both sides, which hides a change",
+                |new, old| !new.runs.is_disjoint(&old.runs),
+            ),
+        ];
+        all.into_iter().flatten().collect()
+    }
+
     /// Whether its figures come from another CPU than `ours`, if that is known.
     pub(crate) fn other_hardware(&self, ours: &Results) -> Option<bool> {
         match self {
@@ -119,7 +180,7 @@ impl Reference {
     }
 }
 
-impl Counterpart<'_> {
+impl<'a> Counterpart<'a> {
     /// A time in nanoseconds.
     pub fn time(&self, metric: Metric) -> Option<f64> {
         match (self, metric) {
@@ -139,23 +200,33 @@ impl Counterpart<'_> {
         }
     }
 
-    pub fn measured(&self) -> Option<&Summary> {
-        match self {
+    pub fn measured(&self) -> Option<&'a Summary> {
+        match *self {
             Self::Measured(summary) => Some(summary),
             Self::Published(_) => None,
         }
     }
 
-    /// Its time over ours.
-    pub fn ratio(&self, ours: &Summary, by: Criterion) -> Option<Estimate> {
+    /// The paper's times are means, and have no interval.
+    pub fn figure(&self, quantity: Quantity) -> Option<Estimate> {
+        let value = match (self, quantity) {
+            (Self::Measured(theirs), _) => return quantity.of(theirs),
+            (_, Quantity::Mean(metric)) => self.time(metric)?,
+            (_, Quantity::Quantile(metric, _)) => self.count(metric)? as f64,
+            _ => return None,
+        };
+        Some(Estimate {
+            value,
+            bound: Bound::Exact,
+            interval: None,
+        })
+    }
+
+    /// Its figure over ours.
+    pub fn ratio(&self, ours: &Summary, quantity: Quantity) -> Option<Estimate> {
         match self {
-            Self::Measured(theirs) => by.ratio(theirs, ours),
-            Self::Published(_) if by.percent == MEDIAN => Some(Estimate {
-                value: stats::ratio(self.time(by.goal)?, ours.typical(by.goal)?)?,
-                bound: Bound::Exact,
-                interval: None,
-            }),
-            Self::Published(_) => None,
+            Self::Measured(theirs) => quantity.ratio(theirs, ours),
+            Self::Published(_) => self.figure(quantity)?.over(quantity.of(ours)?),
         }
     }
 }

@@ -7,7 +7,7 @@ use serde_json::Value as Json;
 
 use super::fields;
 use super::summary::Summary;
-use crate::case::order::distinct;
+use crate::case::order::{distinct, grouped};
 use crate::case::spelling::is_name_of;
 use crate::case::text::{self, quoted};
 use crate::case::{Case, Declared, Handshake, Kind, LinkSpec, Setting, Settings, Value};
@@ -103,6 +103,17 @@ pub(crate) fn choose(
         scope += &format!(" with {}", text::listed(own, " or "));
     }
     Ok(places)
+}
+
+/// Whether [`choose`] would keep this case, which may be of another run.
+pub(crate) fn keeps(conditions: &[Condition], summary: &Summary) -> bool {
+    let known = known_fields(summary);
+    let names = Vec::from_iter(known.iter().map(|(name, _)| name));
+    let keyed = (conditions.iter()).filter_map(|it| Some((text::position(&it.key, &names)?, it)));
+    grouped(keyed).into_iter().all(|(key, own)| {
+        let (name, field) = &known[key];
+        own.iter().any(|it| field.holds(name, summary, &it.value))
+    })
 }
 
 fn known_fields(summary: &Summary) -> Vec<(String, Field)> {

@@ -8,7 +8,7 @@ pub(crate) const SOURCE: &str = "Table 6 of \"Optimizations and Practicality of 
      40 cores)";
 
 /// Why a ratio to the paper is not our gain.
-pub(crate) const CAVEAT: &str = "the paper's mean over our median. It is no speed-up: the paper \
+pub(crate) const CAVEAT: &str = "the paper's mean over our mean. It is no speed-up: the paper \
      had other CPUs, and its 80 pairs shared one link and its rate limit.";
 
 /// Round-trip time in nanoseconds, and bits per second.

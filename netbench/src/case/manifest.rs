@@ -43,6 +43,9 @@ pub(crate) struct Manifest {
     /// Idle cores were kept spinning.
     #[serde(default)]
     pub kept_awake: bool,
+    /// `netbench client` made it, inside `netbench link`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub by_client_on_link: bool,
     /// Each `--resume` that found work left. The CPU, cores and back ends were those above.
     #[serde(default)]
     pub resumed: Vec<Resumption>,

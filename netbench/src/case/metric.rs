@@ -38,7 +38,7 @@ pub(crate) struct Shown {
 macro_rules! metrics {
     ($($(#[doc = $help:literal])+ $(#[since = $format:literal])? $name:ident: $nature:ident
         $(=> $choice:literal, $heading:expr, $note:expr $(, $tcp:expr)?)?;)*) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumCount, EnumMessage, IntoStaticStr, VariantArray)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, EnumCount, EnumMessage, IntoStaticStr, VariantArray)]
         #[strum(serialize_all = "snake_case")]
         pub(crate) enum Metric { $($(#[doc = $help])+ $name),* }
 

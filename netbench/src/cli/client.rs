@@ -1,18 +1,20 @@
 //! `netbench client`
 
+use std::net::SocketAddr;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::Algorithms;
 use super::endpoint::{DEFAULT_ADDRESS, HandshakeArgs, handshake, long_term_identity, resolve};
 use super::flags::algorithm;
-use crate::case::{DEFAULT_SIGNATURE, LinkSpec, Value, http_path, text, units};
+use super::{Algorithms, tell};
+use crate::case::{DEFAULT_SIGNATURE, Handshake, LinkSpec, Value, http_path, text, units};
 use crate::measure::cores::Cores;
 use crate::measure::endpoint::{ClientCredentials, WEB_GROUPS};
 use crate::measure::hosts::{self, ClientRun, FILES_OF_CALLER, ServerChooses, Setup, discover};
 use crate::store::experiment;
 use crate::store::folder::RunFolder;
+use crate::store::link::{self, OpenLink, SERVER_END};
 use crate::store::pem::{key_algorithm, read_chain, read_logs, read_ocsp, read_roots};
 use crate::{Error, Format, Result};
 
@@ -83,9 +85,12 @@ pub(super) struct Args {
     /// Give up an attempt after this long [default: 600s].
     #[arg(long, value_name = "TIME", value_parser = experiment::timeout)]
     timeout: Option<Duration>,
-    /// The link's name in the table [default: the HOST of --connect].
+    /// The link's name in the table [default: the HOST of --connect, or inside `netbench link`, that link's].
     #[arg(long, value_name = "NAME", value_parser = text::label)]
     link: Option<String>,
+    /// The handshake's name in tables and figures [default: its settings in words].
+    #[arg(long, value_name = "TEXT", value_parser = text::label)]
+    label: Option<String>,
     /// The run folder [default: a new one under runs/].
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
@@ -122,6 +127,31 @@ fn held_intermediate(path: Option<&Path>, registry: &suites::Registry) -> Result
     Ok(only)
 }
 
+/// The link of the `netbench link` around us, if the way to the server crosses it.
+fn emulator(addresses: &[SocketAddr], handshake: &Handshake) -> Result<Option<OpenLink>> {
+    let Some(link) = OpenLink::around_us()? else {
+        return Ok(None);
+    };
+    if !addresses.iter().all(|&it| link.leads_to(it)) {
+        tell(&format!(
+            "warning: the way to {} does not cross the emulated link, which leads from the client's end to {SERVER_END}; the rows leave it out",
+            addresses[0]
+        ));
+        return Ok(None);
+    }
+    if link.spec.drop_to_server.is_some() || link.spec.drop_to_client.is_some() {
+        return Err(Error::Refused(format!(
+            "rows count scripted losses in each attempt, and this link counts them once, from its start; \
+             use `netbench run`, or unset {} for rows without the link",
+            link::VARIABLE
+        )));
+    }
+    match handshake.carriage.link_conflicts(&link.spec).first() {
+        Some((key, cause)) => Err(Error::Usage(format!("the link's --{key}: {cause}"))),
+        None => Ok(Some(link)),
+    }
+}
+
 pub(super) fn run(args: &Args, algorithms: Algorithms<'_>) -> Result<()> {
     if args.ocsp && args.cached.is_some() && args.cached_ocsp.is_none() {
         let cause = "a cached certificate is not sent, nor its OCSP response; give --cached-ocsp";
@@ -140,6 +170,10 @@ pub(super) fn run(args: &Args, algorithms: Algorithms<'_>) -> Result<()> {
     let concurrency = args.concurrency.get().min(args.samples as usize);
     let several = (concurrency > 1).then_some(Value::Number(concurrency as u64));
     asked = asked.with("concurrency", several.unwrap_or(Value::Absent));
+    asked = asked.with(
+        "label",
+        args.label.clone().map_or(Value::Absent, Value::Word),
+    );
     asked = asked.with("http", args.http.clone().unwrap_or(Value::Absent));
     if let Some(typed) = &args.intermediate {
         let found = algorithm(&mut catalog, "intermediate", typed)?;
@@ -205,19 +239,24 @@ pub(super) fn run(args: &Args, algorithms: Algorithms<'_>) -> Result<()> {
         cached_chain,
         cached_ocsp: args.cached_ocsp.as_deref().map(read_ocsp).transpose()?,
     };
-    let link = LinkSpec {
-        name: args.link.as_deref().unwrap_or(host).to_owned(),
+    let emulator = emulator(&addresses, &handshake)?;
+    let real = || LinkSpec {
+        name: host.to_owned(),
         ..LinkSpec::default()
     };
+    let mut link = emulator.as_ref().map_or_else(real, |it| it.spec.clone());
+    link.name = args.link.clone().unwrap_or(link.name);
     let cores = Cores::new(args.handshake.cores);
     let setup = Setup {
         registry,
         credentials,
+        link: emulator.as_ref().map(|it| it.spec.model()),
         timeout: args.timeout.unwrap_or(experiment::DEFAULT_TIMEOUT),
         workers: (cores.client_workers() / concurrency).max(1),
     };
     let run = ClientRun {
         link,
+        emulator,
         samples: args.samples,
         concurrency,
         pause: args.pause,

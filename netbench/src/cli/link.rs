@@ -13,13 +13,13 @@ use crate::case::LinkSpec;
 use crate::measure::commands::{Commands, Signals};
 use crate::measure::progress::tell;
 use crate::present::trace::pcap;
-use crate::store::{experiment, output, recorded};
+use crate::store::{experiment, link, output, recorded};
 use crate::{Error, Result};
 
 /// Run any two commands on the two ends of an emulated link.
 ///
 /// The server's end is 192.0.2.2. The second command starts once the server listens, by TCP or UDP,
-/// and its exit status is ours.
+/// and its exit status is ours. `netbench client` records the link in its rows.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  \
     netbench link --profile 3g --server 'python3 -m http.server 80' -- curl http://192.0.2.2/\n  \
@@ -69,7 +69,9 @@ pub(super) fn run(args: &Args) -> Result<ExitCode> {
     if args.pcap.is_some() {
         link.start_capture()?;
     }
+    let hand_over = link::hand_over(&spec, backend, model.seed)?;
     let commands = Commands {
+        environment: &[(link::VARIABLE, hand_over.folder.path())],
         server: &args.server,
         program: &args.client[0],
         arguments: &args.client[1..],

@@ -6,17 +6,18 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::value_parser;
-use tls_engine::{KeyPool, Workers};
+use tls_engine::{Config, KeyPool, Workers};
 use tokio::net::TcpListener;
 use tokio::runtime::Builder;
 
 use super::endpoint::{DEFAULT_ADDRESS, HandshakeArgs, handshake, long_term_identity, resolve};
 use super::{Algorithms, print};
 use crate::measure::cores::Cores;
-use crate::measure::endpoint::{Server, ServerSetup, UNCHANGED, fill};
+use crate::measure::endpoint::{Server, ServerSetup, fill};
 use crate::measure::hosts::{self, Bounds, Port};
-use crate::measure::transport::socket_for;
+use crate::measure::transport::{path_of, socket_for};
 use crate::store::experiment;
+use crate::store::link::OpenLink;
 use crate::store::pem::{read_ocsp, read_roots};
 use crate::{Error, Result};
 
@@ -77,6 +78,7 @@ pub(super) fn run(args: &Args, algorithms: Algorithms<'_>) -> Result<()> {
     ];
     let handshake = handshake(&catalog, asked, Some(identity.key().algorithm()), &truths)?;
     let address = resolve(&args.listen)?[0];
+    let link = OpenLink::around_us()?.map(|it| it.spec.model());
     let is_quic = handshake.carriage.is_quic();
     if !is_quic {
         hosts::reserve_files("--max-connections", args.max_connections.into(), 1)?;
@@ -102,7 +104,11 @@ pub(super) fn run(args: &Args, algorithms: Algorithms<'_>) -> Result<()> {
         workers,
         worker_count,
     };
-    let server = Server::new(&handshake, &catalog.registry, setup, UNCHANGED)?;
+    let adjust = |_, config: &mut Config| {
+        config.path = link.as_ref().map_or(config.path, path_of);
+        Ok(())
+    };
+    let server = Server::new(&handshake, &catalog.registry, setup, &adjust)?;
     fill(&server.config)?;
     let refill = server
         .config
@@ -127,7 +133,7 @@ pub(super) fn run(args: &Args, algorithms: Algorithms<'_>) -> Result<()> {
         return reader.block_on(async {
             let (port, address) = Port::bind(address).map_err(cannot_listen)?;
             announce(address)?;
-            hosts::serve_quic(server, port, bounds, runtime.handle().clone()).await
+            hosts::serve_quic(server, port, bounds, runtime.handle().clone(), link).await
         });
     }
     runtime.block_on(async {

@@ -14,7 +14,7 @@ use crate::case::text::{self, printable};
 use crate::case::{Goal, Metric, units};
 use crate::measure::waiting::Waiting;
 use crate::present::finding;
-use crate::present::table::{Choice, Notes, Unit, View};
+use crate::present::table::{Choice, Gate, Notes, Unit, View};
 use crate::{Error, Format, Result, Results};
 
 /// Print the comparison table of stored runs.
@@ -23,7 +23,8 @@ use crate::{Error, Format, Result, Results};
   netbench table runs/mine --compare paper
   netbench table runs/mine --where loss=5% --baseline protocol=tls
   netbench table runs/shard-* --format latex --unit s > table.tex
-  netbench table runs/mine --columns n,sfin,ci,p99,retransmissions")]
+  netbench table runs/mine --columns n,sfin,ci,p99,retransmissions
+  netbench table runs/new --compare runs/old --columns first-byte,wire --fail-above 5%")]
 pub(super) struct Args {
     #[command(flatten)]
     selection: Selection,
@@ -36,6 +37,9 @@ pub(super) struct Args {
     /// For LaTeX: set only as many links side by side as fit this width, such as 8.5cm for one column of two.
     #[arg(long, value_name = "LENGTH", value_parser = units::points)]
     width: Option<f64>,
+    /// Exit 1 if a compared column is clearly so much worse than in the other run, or a case has no counterpart. Exit 2 if a column could show no change.
+    #[arg(long, value_name = "PERCENT", requires = "compare", value_parser = units::parts_per_million)]
+    fail_above: Option<u64>,
 }
 
 /// What `table` and `report` show.
@@ -145,7 +149,9 @@ pub(super) fn run(args: &Args) -> Result<()> {
     if args.width.is_some() && *format != Format::Latex {
         return Err(Error::Usage("--width needs --format latex".to_owned()));
     }
-    let shaped = !selection.columns.is_empty() || selection.unit == Some(Unit::S);
+    // A gate needs its columns in any format.
+    let has_idle_columns = !selection.columns.is_empty() && args.fail_above.is_none();
+    let shaped = has_idle_columns || selection.unit == Some(Unit::S);
     if shaped && matches!(format, Format::Csv | Format::Json) {
         let cause = "CSV and JSON always hold every field, in ms; leave out --columns and --unit";
         return Err(Error::Usage(cause.to_owned()));
@@ -156,9 +162,39 @@ pub(super) fn run(args: &Args) -> Result<()> {
     if args.bare {
         view.notes = Notes::None;
     }
+    if args.fail_above.is_some() && matches!(view.compare, Some(Reference::Paper)) {
+        let cause = "--fail-above needs intervals, and the paper gives none; compare with a run";
+        return Err(Error::Usage(cause.to_owned()));
+    }
     print(&view.table(&results, *format))?;
     warn(&results, &view);
-    Ok(())
+    let Some((ppm, old)) = args.fail_above.zip(view.compare.as_ref()) else {
+        return Ok(());
+    };
+    conclude(view.gate(&results, old, &selection.only, ppm as f64 / 1e6))
+}
+
+fn conclude(gate: Gate) -> Result<()> {
+    let tell_each = |kind: &str, lines: &[String]| {
+        lines
+            .iter()
+            .for_each(|line| tell(&format!("{kind}: {line}")));
+    };
+    tell_each("warning", &gate.warnings);
+    tell_each("cannot check", &gate.blind);
+    tell_each("fails", &gate.failures);
+    match (gate.failures.len(), gate.blind.len()) {
+        (0, 0) => {
+            tell(&format!("the gate passes: {}", gate.summary));
+            Ok(())
+        }
+        (0, blind) => Err(Error::Usage(format!(
+            "the gate could never fail in {blind} of its checks, which are listed above"
+        ))),
+        (failed, _) => Err(Error::Refused(format!(
+            "the gate fails in {failed} of its checks, which are listed above"
+        ))),
+    }
 }
 
 /// Prints the table, and then the warnings, where they are seen.

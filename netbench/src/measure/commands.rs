@@ -53,6 +53,8 @@ pub(crate) struct Commands<'a> {
     pub arguments: &'a [OsString],
     /// The longest that the server may take to listen.
     pub listen_timeout: Duration,
+    /// Further variables, for both.
+    pub environment: &'a [(&'a str, &'a std::path::Path)],
 }
 
 impl Commands<'_> {
@@ -61,6 +63,7 @@ impl Commands<'_> {
         let mut shell = Command::new("/bin/sh");
         // Servers such as OpenSSL's stop at the end of their input, so it stays open.
         (shell.args(["-c", self.server]).stdin(Stdio::piped())).stdout(io::stderr());
+        shell.envs(self.environment.iter().copied());
         let mut server = link.spawn(End::Server, shell)?;
         let code = match self.await_listener(&mut server, signals)? {
             Some(signal) => 128 + signal,
@@ -113,6 +116,7 @@ impl Commands<'_> {
     ) -> Result<ExitStatus> {
         let mut command = Command::new(self.program);
         command.args(self.arguments);
+        command.envs(self.environment.iter().copied());
         let mut client = link
             .spawn(End::Client, command)
             .map_err(|error| match error {

@@ -40,7 +40,10 @@ fn beside_table_6(results: &Results) -> Result<Outcome> {
         .map_err(|cause| Error::Refused(cause.to_string()))?;
     let rows = cases.iter().flat_map(|case| {
         [("paper", &case["compare"]), ("measured", case)].map(|(source, figures)| {
-            let ms = |field: &str| figures[field].as_f64().map(|ms| ms.round() as u64);
+            let ms = |field: &str| {
+                let mean = figures.get("spread").map_or(&figures[field], |it| &it[field]["mean"]);
+                mean.as_f64().map(|ms| ms.round() as u64)
+            };
             json!({
                 "protocol": case["protocol"], "kex": case["kex"], "auth": case["auth"],
                 "keys": case["keys"], "RTT ms": case["rtt_ms"], "source": source,
@@ -50,7 +53,7 @@ fn beside_table_6(results: &Results) -> Result<Outcome> {
         })
     });
     let mut notes = vec![
-        "Serial handshakes. Ours are medians; the paper's are means on a Xeon Gold 6230, with 80 \
+        "Serial handshakes. Times are means; the paper's are from a Xeon Gold 6230, with 80 \
          pairs on 40 cores. `netbench table` and `report` read the run folder of this name."
             .to_owned(),
     ];

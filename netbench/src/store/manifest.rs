@@ -38,6 +38,7 @@ impl Manifest {
             first_format: None,
             first_samples: None,
             kept_awake: false,
+            by_client_on_link: false,
             resumed: Vec::new(),
         }
     }

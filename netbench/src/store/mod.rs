@@ -5,6 +5,7 @@ pub(crate) mod experiment;
 pub(crate) mod file;
 pub(crate) mod folder;
 pub(crate) mod key_file;
+pub(crate) mod link;
 pub(crate) mod manifest;
 pub(crate) mod output;
 pub(crate) mod pem;

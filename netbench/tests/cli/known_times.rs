@@ -40,6 +40,8 @@ pub fn run_of(cases: &[Case], samples: u64) -> Scratch {
         ("models", ""),
         ("client_slowdown_permille", ""),
         ("last_byte_ns", ""),
+        ("resumption", "false"),
+        ("resumed", ""),
     ] {
         usual.insert(column.into(), cell.into());
     }

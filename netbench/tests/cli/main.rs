@@ -10,6 +10,7 @@ mod first_contact;
 mod flights;
 mod format_2;
 mod formats;
+mod gate;
 mod hosts;
 mod http;
 mod hybrids;

@@ -27,6 +27,9 @@ pub fn tests() -> Vec<Trial> {
             a_datagram_takes_the_link_s_time_and_is_counted_and_captured,
             our_own_server_and_client_cross_it_by_tcp,
             our_own_server_and_client_cross_it_by_quic,
+            a_client_s_rows_name_the_link_and_pool_and_plot_like_those_of_run,
+            a_client_claims_no_link_that_it_did_not_cross,
+            both_ends_of_quic_take_the_link_s_window,
             a_quic_server_on_a_wildcard_answers_from_the_address_that_was_called,
             both_commands_get_the_link_s_congestion_control,
             a_command_that_is_missing_or_dies_is_named,
@@ -155,6 +158,114 @@ fn our_own_server_and_client_cross_it_by_tcp(backend: Backend) {
     assert!(time >= 100_000_000);
 }
 
+const SERVER: &str = "\"$NETBENCH\" server --protocol tls --kex x25519 --cert pki/server.pem \
+                      --key pki/server.key --listen 0.0.0.0:443";
+const CLIENT: &str = "\"$NETBENCH\" client --protocol tls --kex x25519 --auth ed25519 \
+                      --roots pki/ca.pem --samples 2 --cores 2";
+
+fn with_certificates() -> Scratch {
+    let scratch = Scratch::new();
+    scratch.succeed(
+        "cert make --auth ed25519 --ca ed25519 --name 192.0.2.2 --name 127.0.0.1 --out pki",
+    );
+    scratch
+}
+
+fn a_client_s_rows_name_the_link_and_pool_and_plot_like_those_of_run(backend: Backend) {
+    let scratch = with_certificates();
+    let is_packet = backend == Backend::Packet;
+    scratch.write("rate.txt", "1\n2\n");
+    let (flag, key) = match is_packet {
+        true => ("--rate-trace rate.txt", "rate_trace = 'rate.txt'"),
+        false => ("--rate 12Mbit", "rate = '12Mbit'"),
+    };
+    for rtt in [10, 20] {
+        let client = format!("{CLIENT} --connect 192.0.2.2:443 --label Mine --out runs/{rtt}");
+        let flags = format!("--rtt {rtt}ms --initcwnd 20 --mtu 1500 {flag}");
+        ran(link(&scratch, backend, &flags, SERVER, &client), 0);
+    }
+    assert_eq!(scratch.path("runs/10/recordings").exists(), is_packet);
+    scratch.succeed("report runs --out sweep.html");
+    assert!(scratch.path("sweep-figures/sweep-1.svg").exists());
+    scratch.fail(
+        "run --resume --out runs/10",
+        1,
+        "measured by `netbench client`",
+    );
+
+    let experiment = format!(
+        "samples = 1\n[[link]]\nrtt = '10ms'\ninitcwnd = 20\n{key}\n[[handshake]]\nlabel = 'Mine'\n\
+         protocol = 'tls'\nkex = 'x25519'\nauth = 'ed25519'\nca = 'ed25519'"
+    );
+    scratch.write("same.toml", &experiment);
+    scratch.succeed(&format!(
+        "run same.toml --network {backend} --cores 2 --out runs/own"
+    ));
+    let cases = scratch.table("table runs").into_iter();
+    let mut cases =
+        Vec::from_iter(cases.map(|it| format!("{} {} {}", it["rtt_ms"], it["n"], it["network"])));
+    cases.sort();
+    assert_eq!(
+        cases,
+        ["10.0 3", "20.0 2"].map(|it| format!("{it} \"{backend}\""))
+    );
+}
+
+fn a_client_claims_no_link_that_it_did_not_cross(backend: Backend) {
+    let scratch = with_certificates();
+    // Each has a server at its own end, where 192.0.2.2 is no farther than the loopback.
+    let beside = |host, out| {
+        format!(
+            "mkfifo {out}.said; {SERVER} >{out}.said & read line <{out}.said && {CLIENT} --connect {host}:443 --out {out}"
+        )
+    };
+    let server = format!("{}; echo >done; wait", beside("192.0.2.2", "far"));
+    let client = format!(
+        "read line <done; echo \"$NETBENCH_LINK\" >folder; {}",
+        beside("127.0.0.1", "near")
+    );
+    let server = format!("mkfifo done; {server}");
+    let [_, stderr] = ran(link(&scratch, backend, "--rtt 5ms", &server, &client), 0);
+    assert_eq!(stderr.matches("does not cross").count(), 2, "{stderr}");
+    for run in ["far", "near"] {
+        let row = &scratch.rows(run)[0];
+        assert_eq!([&row["network"], &row["rtt_ns"]], ["real", ""]);
+    }
+
+    let mut stale = scratch.command("client --protocol tls --kex x25519 --roots pki/ca.pem");
+    stale.env("NETBENCH_LINK", scratch.read("folder").trim());
+    assert!(ran(stale, 1)[1].contains("NETBENCH_LINK names no link that is open"));
+    if backend == Backend::Packet {
+        let client = format!("{CLIENT} --connect 192.0.2.2:443");
+        let [_, stderr] = ran(
+            link(&scratch, backend, "--drop-to-server 3", SERVER, &client),
+            1,
+        );
+        assert!(stderr.contains("scripted losses"), "{stderr}");
+    }
+}
+
+/// From a window of 2400 bytes, 10 kB take each end more than one flight. The default would hold them.
+fn both_ends_of_quic_take_the_link_s_window(backend: Backend) {
+    for payload in ["--request", "--response"] {
+        let scratch = Scratch::new();
+        let [server, client] =
+            quic_commands(&scratch, "0.0.0.0", "192.0.2.2", &format!("{payload} 10kB"));
+        ran(
+            link(
+                &scratch,
+                backend,
+                "--rtt 50ms --initcwnd 2",
+                &server,
+                &client,
+            ),
+            0,
+        );
+        // A Retry, the handshake, the exchange, and one more.
+        assert!(crate::number(&scratch.rows("run")[0], "last_byte_ns") >= 4 * 50_000_000);
+    }
+}
+
 /// The commands of a QUIC server on `wildcard`, and of a client of it at `host`.
 fn quic_commands(scratch: &Scratch, wildcard: &str, host: &str, flags: &str) -> [String; 2] {
     scratch.succeed(&format!(
@@ -174,6 +285,7 @@ fn our_own_server_and_client_cross_it_by_quic(backend: Backend) {
     let flags = "--request 100kB --response 100kB";
     let [server, client] = quic_commands(&scratch, "0.0.0.0", "192.0.2.2", flags);
     let counts = "grep ^Ip: /proc/net/snmp";
+    let [server, client] = [server, client].map(|it| format!("NETBENCH_LINK= {it}"));
     let client = format!("{client} >/dev/null && {counts}");
     let [stdout, _] = ran(
         link(&scratch, backend, "--rtt 50ms --mtu 1300", &server, &client),

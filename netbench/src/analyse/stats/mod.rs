@@ -57,6 +57,19 @@ impl Estimate {
         all.filter(|it| it.is_finite())
     }
 
+    /// Without an interval. It is unknown where both are bounds.
+    pub fn over(self, other: Self) -> Option<Self> {
+        Some(Self {
+            value: ratio(self.value, other.value)?,
+            bound: match (self.bound, other.bound) {
+                (bound, Bound::Exact) => bound,
+                (Bound::Exact, _) => Bound::Below,
+                _ => return None,
+            },
+            interval: None,
+        })
+    }
+
     /// `None` for a bound.
     pub fn exact(self) -> Option<f64> {
         (self.bound == Bound::Exact).then_some(self.value)
@@ -171,15 +184,9 @@ impl Distribution {
 
     /// This percentile over `other`'s. It is unknown where timeouts hide both.
     pub fn over(&self, other: &Self, percent: usize) -> Option<Estimate> {
-        let (ours, theirs) = (self.estimate(percent)?, other.estimate(percent)?);
         Some(Estimate {
-            value: ratio(ours.value, theirs.value)?,
-            bound: match (ours.bound, theirs.bound) {
-                (bound, Bound::Exact) => bound,
-                (Bound::Exact, _) => Bound::Below,
-                _ => return None,
-            },
             interval: self.ratio_interval(other, percent),
+            ..self.estimate(percent)?.over(other.estimate(percent)?)?
         })
     }
 
@@ -195,10 +202,30 @@ impl Distribution {
     ///
     /// It assumes no shape of distribution: the number of values under the percentile is binomial.
     fn interval_missing(&self, percent: usize, chance: f64) -> Option<[f64; 2]> {
-        let n = self.count();
-        let [low, high] =
-            [percent, 100 - percent].map(|side| safe_rank(n, side as f64 / 100.0, chance / 2.0));
-        (low > 0 && high > 0).then(|| self.between(low, n + 1 - high))
+        let [low, high] = self.safe_ranks(percent, chance);
+        (low > 0 && high > 0).then(|| self.between(low, self.count() + 1 - high))
+    }
+
+    /// A ratio's 97.5% interval, widened until it misses with `chance`, or holds the whole sample.
+    pub fn wide_interval(&self, percent: usize, chance: f64) -> Option<[f64; 2]> {
+        self.interval_missing(percent, 0.025)?;
+        let [low, high] = self.safe_ranks(percent, chance).map(|rank| rank.max(1));
+        Some(self.between(low, self.count() + 1 - high))
+    }
+
+    /// Counted from below, and from above.
+    fn safe_ranks(&self, percent: usize, chance: f64) -> [usize; 2] {
+        [percent, 100 - percent]
+            .map(|side| safe_rank(self.count(), side as f64 / 100.0, chance / 2.0))
+    }
+
+    /// Student's interval of the mean, from seven values on. It is a little wide, since it takes t from the
+    /// bound P(|T| > t) <= (1 + t²/ν)^(-ν/2). Unlike the others, it trusts the sample to show the tail.
+    pub fn mean_interval(&self, chance: f64) -> Option<[f64; 2]> {
+        let (mean, n) = (self.mean()?, self.count() as f64);
+        let t = ((n - 1.0) * (chance.powf(-2.0 / (n - 1.0)) - 1.0)).sqrt();
+        let margin = t * self.deviation()? / n.sqrt();
+        (n >= 7.0).then_some([(mean - margin).max(0.0), mean + margin])
     }
 
     fn between(&self, low_rank: usize, high_rank: usize) -> [f64; 2] {
@@ -218,6 +245,29 @@ fn safe_rank(n: usize, p: f64, chance: f64) -> usize {
         tail += log_term.exp();
     }
     k
+}
+
+/// The share of events beyond which so few of `n` have no more than this `chance` (Clopper and Pearson).
+pub(crate) fn most_share(events: usize, n: usize, chance: f64) -> f64 {
+    if events == n {
+        return 1.0;
+    }
+    let halve = |[low, high]: [f64; 2], _| match (low + high) / 2.0 {
+        middle if safe_rank(n, middle, chance) > events => [low, middle],
+        middle => [middle, high],
+    };
+    (0..40).fold([0.0, 1.0], halve)[1]
+}
+
+/// The first rate over the second, each given as events and trials. It misses with `chance`:
+/// of all the events, the number that fall to the first is binomial.
+pub(crate) fn rate_ratio_interval([first, second]: [(u64, u64); 2], chance: f64) -> [f64; 2] {
+    let most_odds = |events: u64| {
+        let share = most_share(events as usize, (first.0 + second.0) as usize, chance / 2.0);
+        share / (1.0 - share)
+    };
+    [1.0 / most_odds(second.0), most_odds(first.0)]
+        .map(|odds| odds * second.1 as f64 / first.1 as f64)
 }
 
 pub(crate) fn ratio(numerator: f64, denominator: f64) -> Option<f64> {

@@ -191,3 +191,26 @@ fn timeouts_count_in_every_rank_and_leave_no_mean() {
     assert_eq!((times.mean(), times.deviation()), (None, None));
     assert_eq!(times.over(&times, 99), None);
 }
+
+#[test]
+fn intervals_of_shares_have_their_closed_forms() {
+    let near = |a: f64, b: f64| assert!((a - b).abs() < 1e-9, "{a} {b}");
+    near(most_share(0, 30, 0.025), 1.0 - 0.025_f64.powf(1.0 / 30.0));
+    near(most_share(29, 30, 0.025), 0.975_f64.powf(1.0 / 30.0));
+    let ([low, high], share) = (
+        rate_ratio_interval([(8, 50), (0, 100)], 0.05),
+        0.025_f64.powf(0.125),
+    );
+    near(low, 2.0 * share / (1.0 - share));
+    assert!(high.is_infinite());
+}
+
+#[test]
+fn the_interval_of_a_mean_holds_student_s() {
+    for (n, t) in [(7, 2.447), (31, 2.042), (121, 1.980)] {
+        let values = Distribution::new(Vec::from_iter(1..=n)).unwrap();
+        let error = ((n + 1) as f64 / 12.0).sqrt();
+        let margin = values.mean_interval(0.05).unwrap()[1] - (n + 1) as f64 / 2.0;
+        assert!((1.0..1.35).contains(&(margin / (t * error))), "{n}");
+    }
+}

@@ -82,6 +82,7 @@ fn an_attempt_on_one_thread_reads_and_waits_on_its_ends_clock_alone() {
     );
     // Without timers or sockets, so that any use of tokio's panics.
     let thread = Real {
+        link: None,
         address: ([127, 0, 0, 1], 0).into(),
         runtime: Builder::new_current_thread().build().unwrap(),
     };

@@ -3,15 +3,16 @@
 use std::net::SocketAddr;
 use std::time::Duration;
 
+use linkemu::LinkModel;
 use suites::Registry;
-use tls_engine::Workers;
+use tls_engine::{Config, Workers};
 use tokio::runtime::Builder;
 
 use super::advice::explain;
 use crate::case::{Cause, Failure, Handshake};
 use crate::measure::attempt::with_remote;
 use crate::measure::endpoint::{Adjust, Attempt, Client, ClientCredentials, Peer};
-use crate::measure::transport::Real;
+use crate::measure::transport::{Real, path_of};
 use crate::{Error, Result};
 
 /// Its runtime's three, its socket, and QUIC's timer.
@@ -24,6 +25,8 @@ pub(crate) struct Setup<'a> {
     pub timeout: Duration,
     /// The workers of each.
     pub workers: usize,
+    /// The emulated link that leads to the server, if one does.
+    pub link: Option<LinkModel>,
 }
 
 pub(super) struct Caller {
@@ -45,9 +48,17 @@ impl Caller {
         };
         let (runtime, workers) = start().map_err(Error::io("start the client's threads"))?;
         let credentials = setup.credentials.clone();
+        let adjust = |side, config: &mut Config| {
+            config.path = setup.link.as_ref().map_or(config.path, path_of);
+            adjust(side, config)
+        };
         Ok(Self {
-            client: Client::new(offer, setup.registry, credentials, workers, adjust)?,
-            network: Real { address, runtime },
+            client: Client::new(offer, setup.registry, credentials, workers, &adjust)?,
+            network: Real {
+                address,
+                runtime,
+                link: setup.link.clone(),
+            },
             timeout: setup.timeout,
         })
     }

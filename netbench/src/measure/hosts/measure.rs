@@ -16,9 +16,12 @@ use crate::measure::progress::{Estimate, tell};
 use crate::measure::runner::{self, Executor, Slot};
 use crate::measure::watchdog::Watchdog;
 use crate::store::experiment::Catalog;
+use crate::store::link::OpenLink;
 
 pub(crate) struct ClientRun {
     pub link: LinkSpec,
+    /// What emulates it, unless it is real.
+    pub emulator: Option<OpenLink>,
     pub samples: u64,
     /// How many connections are open at once.
     pub concurrency: usize,
@@ -54,7 +57,12 @@ impl ClientRun {
         };
         let design = Design::of_one_case("client", &case, self.samples, setup.timeout);
         let backend = expected.backend.as_deref();
-        let manifest = Manifest::new(catalog.explain(design), self.cores.0, backend, REAL_NETWORK);
+        let mut manifest =
+            Manifest::new(catalog.explain(design), self.cores.0, backend, REAL_NETWORK);
+        if let Some(OpenLink { network, seed, .. }) = self.emulator.clone() {
+            (manifest.network_backend, manifest.seed) = (network, seed);
+            manifest.by_client_on_link = true;
+        }
         let (watchdog, tally) = (Watchdog::start()?, Mutex::default());
         let executor = |caller| ClientExecutor {
             caller,

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 use std::time::Instant;
 
+use linkemu::LinkModel;
 use quinn_udp::{RecvMeta, Transmit, UdpSocketState};
 use tls_quic::Route;
 use tokio::io::Interest;
@@ -20,8 +21,9 @@ use super::idle::Silence;
 use super::serve::{Bounds, Host, Place};
 use crate::case::Failure;
 use crate::measure::endpoint::Server;
-use crate::measure::transport::{Socket, enlarge_buffers, is_too_large};
+use crate::measure::transport::{Socket, enlarge_buffers, is_too_large, route_across};
 use crate::stack::{Datagrams, Io};
+use crate::store::link::CLIENT_END;
 use crate::{Error, Result};
 
 /// What waits for one connection. Any more datagrams, and any longer ones, are dropped.
@@ -39,11 +41,15 @@ pub(crate) async fn serve_quic(
     port: Port,
     bounds: Bounds,
     workers: Handle,
+    link: Option<LinkModel>,
 ) -> Result<()> {
     let gate = server.gate(MEMORY_PER_PLACE * bounds.connections);
     let mut gate = gate.map_err(|failure| Error::Refused(failure.detail))?;
     let (host, port) = (Host::new(server, bounds), Arc::new(port));
+    let mtu = link.as_ref().and_then(|it| it.mtu).unwrap_or(0);
+    let max_len = MAX_DATAGRAM_LEN.max(mtu as usize);
     let mut connections = Connections {
+        link,
         host: Arc::clone(&host),
         port: Arc::clone(&port),
         workers,
@@ -61,7 +67,7 @@ pub(crate) async fn serve_quic(
                 continue;
             }
         };
-        for datagram in datagrams.filter(|it| it.len() <= MAX_DATAGRAM_LEN) {
+        for datagram in datagrams.filter(|it| it.len() <= max_len) {
             let admit = || {
                 let begun = connections.begin(path);
                 begun
@@ -139,6 +145,8 @@ struct Connections {
     host: Arc<Host>,
     port: Arc<Port>,
     workers: Handle,
+    /// The emulated link that the server is on, if any.
+    link: Option<LinkModel>,
     /// Places for those that no thread has taken up yet.
     waiting: Arc<Semaphore>,
     /// Places for those that are over but for the client's close, which is sent only once.
@@ -156,7 +164,8 @@ impl Connections {
         let turn = Arc::clone(&self.waiting).try_acquire_owned();
         let turn = turn.map_err(|_| tls_engine::Error::Overloaded)?;
         let (queue, inbox) = mpsc::channel(MAX_QUEUED);
-        let mut route = Route::to(path.peer);
+        let has_crossed = path.peer.ip().to_canonical() == CLIENT_END;
+        let mut route = route_across(self.link.as_ref().filter(|_| has_crossed), path.peer);
         route.max_unread_handshake = Some(2 * host.server.config.max_message_len);
         let connection = Connection {
             route,

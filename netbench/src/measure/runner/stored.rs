@@ -21,7 +21,7 @@ impl Stored {
     /// Reads a run, which must be one of this design and, if one is given, this shard.
     pub fn read(folder: &Path, design: &Design, shard: Option<Shard>) -> Result<Self> {
         let manifest = Manifest::read(&folder.join(MANIFEST))?;
-        if manifest.network_backend == REAL_NETWORK {
+        if manifest.network_backend == REAL_NETWORK || manifest.by_client_on_link {
             return Err(refusal(folder, "it was measured by `netbench client`"));
         }
         if let Some(part) = manifest.experiment.difference(design) {

@@ -25,7 +25,7 @@ pub(crate) use self::loopback::Loopback;
 pub(crate) use self::memory::Memory;
 pub(crate) use self::real::{Real, socket_for, udp_socket_to};
 pub(crate) use self::simulated::{Simulated, Simulator};
-pub(crate) use self::udp::{enlarge_buffers, is_too_large};
+pub(crate) use self::udp::{enlarge_buffers, is_too_large, route_across};
 use super::affinity::on_both_halves;
 use crate::Result;
 use crate::case::{Measurements, Metric, TransportName};

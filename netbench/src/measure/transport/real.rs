@@ -4,24 +4,29 @@ use std::io;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
 use std::time::Duration;
 
-use tls_quic::Route;
+use linkemu::LinkModel;
 use tokio::net::TcpSocket;
 use tokio::runtime::Runtime;
 
-use super::udp::{Udp, enlarge_buffers};
+use super::udp::{Udp, enlarge_buffers, route_across};
 use super::{Sockets, Transport};
 use crate::{Error, Result};
 
 pub(crate) struct Real {
     pub address: SocketAddr,
     pub runtime: Runtime,
+    /// The emulated link that leads there, if one does.
+    pub link: Option<LinkModel>,
 }
 
 impl Transport for Real {
     fn open_datagrams(&self) -> Result<Sockets> {
         let open = || {
             let _context = self.runtime.enter();
-            Udp::new(udp_socket_to(self.address)?, Route::to(self.address))
+            Udp::new(
+                udp_socket_to(self.address)?,
+                route_across(self.link.as_ref(), self.address),
+            )
         };
         Ok(Sockets::ready(
             open().map_err(Error::io("make a socket"))?,

@@ -100,11 +100,17 @@ impl Socket for Udp {
 /// The way from one end of our own pair to the other. Its peer has one address on every transport,
 /// so that a token from an untimed connection holds.
 pub(super) fn own_route(side: Side, link: Option<&LinkModel>) -> Route {
+    let peer = IpAddr::V4(Ipv4Addr::new(192, 0, 2, 2 - side as u8));
+    let mut route = route_across(link, SocketAddr::new(peer, 443));
+    route.is_experiment = true;
+    route
+}
+
+/// With the link's settings for the transport, or else with the defaults.
+pub(crate) fn route_across(link: Option<&LinkModel>, peer: SocketAddr) -> Route {
     /// IPv4 and UDP.
     const HEADERS_LEN: u32 = 28;
-    let peer = IpAddr::V4(Ipv4Addr::new(192, 0, 2, 2 - side as u8));
-    let mut route = Route::to(SocketAddr::new(peer, 443));
-    route.is_experiment = true;
+    let mut route = Route::to(peer);
     let Some(link) = link else { return route };
     let len = link.mtu.unwrap_or(1500).saturating_sub(HEADERS_LEN);
     route.max_datagram_len = len.try_into().unwrap_or(u16::MAX);

@@ -1,5 +1,6 @@
 //! The columns that a table for people can have, and their cells.
 
+use crate::analyse::change::Quantity;
 use crate::analyse::compare::Counterpart;
 use crate::analyse::criterion::Criterion;
 use crate::analyse::stats::{Bound, Distribution, Estimate, MEDIAN};
@@ -55,6 +56,9 @@ fn decimal(steps: f64, decimals: usize, round: fn(f64) -> f64) -> String {
 
 /// With three significant digits or more, down to 0.001.
 fn ratio(value: f64, round: fn(f64) -> f64) -> String {
+    if value == 0.0 {
+        return "0".to_owned();
+    }
     let decimals = [100.0, 10.0, 1.0, 0.1, 0.01]
         .iter()
         .filter(|&&bound| value < bound)
@@ -99,10 +103,11 @@ pub(super) enum Column {
     /// For rare events, whose median is zero.
     MeanCount(Metric),
     /// Another run's time over ours.
-    SpeedUp(Criterion),
-    SpeedUpInterval(Criterion),
-    /// The paper's time over ours.
-    OverOurs(Criterion),
+    SpeedUp(Quantity),
+    /// Any other figure of another run, or the paper's, over ours.
+    OverOurs(Quantity),
+    /// Of either.
+    ComparedInterval(Quantity),
     /// Our time over the baseline's.
     Relative(Criterion),
     RelativeInterval(Criterion),
@@ -110,29 +115,64 @@ pub(super) enum Column {
 
 impl Column {
     pub fn of(metric: Metric) -> Self {
-        match metric.nature() {
-            Nature::Milestone | Nature::Duration => Self::Time(metric, Statistic::Median),
-            Nature::Amortised => Self::Time(metric, Statistic::Mean),
-            Nature::Count | Nature::Size => Self::Count(metric),
-            Nature::Rare => Self::MeanCount(metric),
+        Self::showing(Quantity::typical(metric))
+    }
+
+    pub fn showing(quantity: Quantity) -> Self {
+        match quantity {
+            Quantity::Quantile(metric, _) if !quantity.is_time() => Self::Count(metric),
+            Quantity::Mean(metric) if !quantity.is_time() => Self::MeanCount(metric),
+            Quantity::Quantile(metric, percent) => Self::Time(metric, Statistic::at(percent)),
+            Quantity::Mean(metric) => Self::Time(metric, Statistic::Mean),
+            Quantity::Deviation(metric) => Self::Time(metric, Statistic::Deviation),
+            Quantity::Min(metric) => Self::Time(metric, Statistic::Min),
+            Quantity::Max(metric) => Self::Time(metric, Statistic::Max),
+            Quantity::Capacity => Self::Capacity,
+            Quantity::Failures | Quantity::Fallbacks => Self::Failed,
+        }
+    }
+
+    /// What it shows, if that can be set against another run's.
+    pub fn quantity(self) -> Option<Quantity> {
+        Some(match self {
+            Self::Time(metric, Statistic::Median) | Self::Count(metric) => {
+                Quantity::Quantile(metric, MEDIAN)
+            }
+            Self::Time(metric, Statistic::Percentile(percent)) => {
+                Quantity::Quantile(metric, percent)
+            }
+            Self::Time(metric, Statistic::Mean) | Self::MeanCount(metric) => Quantity::Mean(metric),
+            Self::Time(metric, Statistic::Deviation) => Quantity::Deviation(metric),
+            Self::Time(metric, Statistic::Min) => Quantity::Min(metric),
+            Self::Time(metric, Statistic::Max) => Quantity::Max(metric),
+            Self::Capacity => Quantity::Capacity,
+            Self::Failed => Quantity::Failures,
+            _ => return None,
+        })
+    }
+
+    /// What it sets against the reference's.
+    fn compared(self) -> Option<Quantity> {
+        match self {
+            Self::SpeedUp(it) | Self::OverOurs(it) | Self::ComparedInterval(it) => Some(it),
+            _ => None,
         }
     }
 
     /// Whether it belongs to the handshake, whatever the link.
     pub fn is_shared(self) -> bool {
-        matches!(self, Self::Count(metric) if metric.nature() == Nature::Size)
+        let metric = self
+            .quantity()
+            .or(self.compared())
+            .and_then(Quantity::metric);
+        metric.is_some_and(|it| it.nature() == Nature::Size)
     }
 
     /// Whether a doubt about its case bears on it.
     pub fn is_timed(self) -> bool {
-        matches!(self, Self::Time(..)) || self.is_comparison() || self.is_relative()
-    }
-
-    pub fn is_comparison(self) -> bool {
-        matches!(
-            self,
-            Self::SpeedUp(_) | Self::SpeedUpInterval(_) | Self::OverOurs(_)
-        )
+        matches!(self, Self::Time(..))
+            || self.compared().is_some_and(Quantity::is_time)
+            || self.is_relative()
     }
 
     pub fn is_relative(self) -> bool {
@@ -169,6 +209,15 @@ impl Column {
             MEDIAN => of(by.goal, what),
             percent => of(by.goal, &format!("p{percent} {what}")),
         };
+        let against = |quantity, what: &str| match Self::showing(quantity) {
+            Self::Time(goal, Statistic::Median) if goal.nature() == Nature::Milestone => {
+                of(goal, what)
+            }
+            other => match other.heading() {
+                [none, name] if none.is_empty() => [name, what.to_owned()],
+                [name, detail] => [name, format!("{detail} {what}")],
+            },
+        };
         let lines = match self {
             Self::Succeeded => ["", "n"],
             Self::Failed => ["", "Failed"],
@@ -178,10 +227,12 @@ impl Column {
                 return of(metric, &statistic.heading());
             }
             Self::Count(metric) | Self::MeanCount(metric) | Self::Time(metric, _) => own(metric),
-            Self::SpeedUp(by) => return compared(by, "speed-up"),
-            Self::OverOurs(by) => return compared(by, "over ours"),
+            Self::SpeedUp(it) => return against(it, "speed-up"),
+            Self::OverOurs(it) => return against(it, "over ours"),
             Self::Relative(by) => return compared(by, "ratio"),
-            Self::SpeedUpInterval(_) => ["Speed-up", "95% CI"],
+            Self::ComparedInterval(it) if it.is_time() => ["Speed-up", "95% CI"],
+            Self::ComparedInterval(Quantity::Capacity) => ["Over ours", "range"],
+            Self::ComparedInterval(_) => ["Over ours", "95% CI"],
             Self::RelativeInterval(_) => ["Ratio", "95% CI"],
         };
         lines.map(str::to_owned)
@@ -189,7 +240,7 @@ impl Column {
 
     pub fn note(self, has_quic: bool) -> Option<&'static str> {
         match self {
-            Self::Succeeded | Self::SpeedUp(_) | Self::SpeedUpInterval(_) | Self::OverOurs(_) => {
+            Self::Succeeded | Self::SpeedUp(_) | Self::ComparedInterval(_) | Self::OverOurs(_) => {
                 None
             }
             Self::Relative(_) | Self::RelativeInterval(_) => None,
@@ -235,7 +286,7 @@ impl Column {
                 rare if 0.0 < rare && rare < 0.005 => "<0.01".to_owned(),
                 mean => format!("{mean:.2}"),
             }),
-            Self::SpeedUp(_) | Self::SpeedUpInterval(_) | Self::OverOurs(_) => None,
+            Self::SpeedUp(_) | Self::ComparedInterval(_) | Self::OverOurs(_) => None,
             Self::Relative(of) => of.over_baseline(summary).map(estimated_ratio),
             Self::RelativeInterval(_) if summary.is_baseline() => None,
             Self::RelativeInterval(of) => {
@@ -250,16 +301,14 @@ impl Column {
             (Self::SpeedUp(by) | Self::OverOurs(by), _) => {
                 theirs.ratio(ours, by).map(estimated_ratio)
             }
-            (Self::SpeedUpInterval(by), _) => theirs.ratio(ours, by)?.interval.map(ratio_interval),
+            (Self::ComparedInterval(by), _) => theirs.ratio(ours, by)?.interval.map(ratio_interval),
             (_, Counterpart::Measured(summary)) => self.cell(summary, unit),
             (Self::Count(metric), _) => Some(theirs.count(metric)?.to_string()),
             // The paper gives whole milliseconds.
-            (Self::Time(metric, Statistic::Median), _) => {
-                theirs.time(metric).map(|ns| match unit {
-                    Unit::Ms => format!("{:.0}", ns / 1e6),
-                    Unit::S => unit.time(ns),
-                })
-            }
+            (Self::Time(metric, Statistic::Mean), _) => theirs.time(metric).map(|ns| match unit {
+                Unit::Ms => format!("{:.0}", ns / 1e6),
+                Unit::S => unit.time(ns),
+            }),
             _ => None,
         }
     }

@@ -9,6 +9,7 @@ use super::choice::{self, Choice};
 use super::columns::{Column, Statistic};
 use super::{Notes, View, notes, thresholds};
 use crate::Results;
+use crate::analyse::change::Quantity;
 use crate::analyse::compare::Reference;
 use crate::analyse::summary::{Summary, with_baselines};
 use crate::analyse::warnings::is_marked;
@@ -18,6 +19,8 @@ use crate::present::grid::{DAGGER_NOTE, Grid, Link};
 
 /// Links stand side by side while their columns are no more than this.
 const LINK_COLUMNS: usize = 10;
+
+const OVER_OURS: &str = "Over ours: their figure over ours, so above 1 ours is smaller. Failures count as shares of the attempts.";
 
 #[derive(Serialize)]
 pub(crate) struct Layout {
@@ -52,37 +55,13 @@ impl Layout {
         };
         let counts = distinct(results.cases.iter().map(|summary| summary.succeeded));
         let common_n = (compact && counts.len() == 1).then(|| counts[0]);
-        let choices = if view.columns.is_empty() {
-            default
-        } else {
-            &view.columns
-        };
-        let has_workload = (results.cases.iter()).any(|it| it.case.handshake.has_workload());
-        let has_baseline = results.cases.iter().any(|it| it.baseline.is_some());
-        let main = results.chosen.main();
-        for choices in choices.chunk_by(|a, b| a.title().or(b.title()).is_none()) {
-            let Some(title) = choices[0].title() else {
-                let columns = match has_baseline {
-                    true => choice::resolve(&choice::with_ratios(choices, main), main),
-                    false => choice::resolve(choices, main),
-                };
-                builder.table("Handshakes", columns, true);
-                continue;
-            };
-            let mut columns = choice::resolve(&choices[0].members(main, has_baseline), main);
-            let is_idle = |goal| goal == Metric::LastByteNs && goal != main.goal && !has_workload;
-            columns.retain(|&column| match column {
-                Column::Succeeded => common_n.is_none(),
-                Column::Time(goal, _) if is_idle(goal) => false,
-                Column::Relative(of) | Column::RelativeInterval(of) => !is_idle(of.goal),
-                Column::Failed => results.failed() > 0,
-                _ if column.criterion() == Some(main) && choices[0] == Choice::Latency => true,
-                _ => {
-                    (results.cases.iter()).any(|summary| column.cell(summary, view.unit).is_some())
-                }
-            });
-            builder.table(title, columns, choices[0] == Choice::Latency);
+        for mut table in tables(results, view, default) {
+            if common_n.is_some() && table.choice.is_some() {
+                table.columns.retain(|&it| it != Column::Succeeded);
+            }
+            builder.table(table);
         }
+        let main = results.chosen.main();
         let mut notes = builder.notes(common_n);
         if view.columns.is_empty() {
             for (blocks, note) in thresholds::blocks(&builder.grid, main) {
@@ -105,6 +84,56 @@ impl Layout {
     }
 }
 
+/// One of the tables that a view asks for.
+pub(super) struct Table {
+    /// That of a ready-made one.
+    choice: Option<Choice>,
+    pub columns: Vec<Column>,
+    /// Whether any reference stands beside it.
+    is_compared: bool,
+}
+
+/// `default` stands for a view that chooses no columns.
+pub(super) fn tables(results: &Results, view: &View, default: &[Choice]) -> Vec<Table> {
+    let choices = if view.columns.is_empty() {
+        default
+    } else {
+        &view.columns
+    };
+    let has_workload = (results.cases.iter()).any(|it| it.case.handshake.has_workload());
+    let has_baseline = results.cases.iter().any(|it| it.baseline.is_some());
+    let main = results.chosen.main();
+    let table = |choices: &[Choice]| {
+        let choice = choices[0].title().map(|_| choices[0]);
+        let mut columns = match (choice, has_baseline) {
+            (Some(table), _) => choice::resolve(&table.members(main, has_baseline), main),
+            (None, true) => choice::resolve(&choice::with_ratios(choices, main), main),
+            (None, false) => choice::resolve(choices, main),
+        };
+        let is_compared = choice == Some(Choice::Latency) || !view.columns.is_empty();
+        let reference = view.compare.as_ref().filter(|_| is_compared);
+        let is_idle = |goal| goal == Metric::LastByteNs && goal != main.goal && !has_workload;
+        columns.retain(|&column| match column {
+            _ if choice.is_none() => true,
+            Column::Time(goal, _) if is_idle(goal) => false,
+            Column::Relative(of) | Column::RelativeInterval(of) => !is_idle(of.goal),
+            Column::Failed => results.failed() > 0,
+            _ if column.criterion() == Some(main) && choice == Some(Choice::Latency) => true,
+            _ => results.cases.iter().any(|summary| {
+                let theirs = reference.and_then(|it| it.measured(&summary.case));
+                (theirs.into_iter().chain([summary])).any(|it| column.cell(it, view.unit).is_some())
+            }),
+        });
+        Table {
+            choice,
+            columns,
+            is_compared,
+        }
+    };
+    let chunks = choices.chunk_by(|a, b| a.title().or(b.title()).is_none());
+    chunks.map(table).collect()
+}
+
 impl Builder<'_> {
     fn cell(&self, column: Column, theirs: bool, summary: &Summary) -> Option<String> {
         let (cell, marked) = if theirs {
@@ -122,8 +151,33 @@ impl Builder<'_> {
         Some(cell + notes::mark(marked && column.is_timed()))
     }
 
-    /// The reference's counterparts of our columns, as far as it has them.
-    fn their_columns(&self, ours: &[Column]) -> Vec<Column> {
+    fn is_filled_by_them(&self, column: Column) -> bool {
+        (self.results.cases.iter()).any(|it| self.cell(column, true, it).is_some())
+    }
+
+    /// The paper gives means, so ours follow the medians that it has a figure for.
+    fn add_means(&self, ours: &mut Vec<Column>) {
+        for metric in distinct(ours.iter().filter_map(|it| it.milestone())) {
+            let mean = Column::Time(metric, Statistic::Mean);
+            if !ours.contains(&mean) && self.is_filled_by_them(mean) {
+                ours.push(mean);
+            }
+        }
+    }
+
+    /// Their figure over ours, and its interval. The sizes of keys need none.
+    fn comparison(&self, quantity: Quantity) -> Vec<Column> {
+        let ratio = match self.view.compare {
+            Some(Reference::Run { .. }) if quantity.is_time() => Column::SpeedUp(quantity),
+            _ => Column::OverOurs(quantity),
+        };
+        let interval = (!ratio.is_shared()).then_some(Column::ComparedInterval(quantity));
+        [ratio].into_iter().chain(interval).collect()
+    }
+
+    /// The reference's counterparts of our columns, as far as it has them. To stay narrow, a `brief`
+    /// table has ratios only for its first time and the last byte.
+    fn their_columns(&self, ours: &[Column], brief: bool) -> Vec<Column> {
         let cases = &self.results.cases;
         let has_failures = |summary: &Summary| {
             self.cell(Column::Failed, true, summary)
@@ -131,21 +185,25 @@ impl Builder<'_> {
         };
         let mut columns = vec![Column::Succeeded];
         columns.extend(cases.iter().any(has_failures).then_some(Column::Failed));
-        columns.extend(
-            ours.iter()
-                .filter(|c| c.is_shared() || c.criterion().is_some()),
-        );
-        let is_filled = |column| cases.iter().any(|it| self.cell(column, true, it).is_some());
-        let times = ours.iter().filter(|&&column| is_filled(column));
-        let mut times = times.filter_map(|column| column.criterion());
-        let (first, last_byte) = (times.next(), times.find(|it| it.goal == Metric::LastByteNs));
-        for by in first.into_iter().chain(last_byte) {
-            match self.view.compare {
-                Some(Reference::Paper) => columns.push(Column::OverOurs(by)),
-                _ => columns.extend([Column::SpeedUp(by), Column::SpeedUpInterval(by)]),
+        let filled = ours.iter().filter(|&&it| self.is_filled_by_them(it));
+        let quantities = Vec::from_iter(filled.filter_map(|it| it.quantity()));
+        if brief {
+            let shown = quantities.iter().filter(|&&it| it != Quantity::Failures);
+            columns.extend(shown.map(|&it| Column::showing(it)));
+            let mut times = quantities.into_iter().filter(|it| it.is_time());
+            let (first, last_byte) = (
+                times.next(),
+                times.find(|it| it.metric() == Some(Metric::LastByteNs)),
+            );
+            columns.extend((first.into_iter().chain(last_byte)).flat_map(|it| self.comparison(it)));
+        } else {
+            for quantity in quantities {
+                columns.retain(|&it| it != Column::showing(quantity));
+                columns.push(Column::showing(quantity));
+                columns.extend(self.comparison(quantity));
             }
         }
-        columns.retain(|&column| is_filled(column));
+        columns.retain(|&column| self.is_filled_by_them(column));
         // Bytes that agree throughout would only repeat ours.
         let differ = |&column: &Column| {
             let differs = |summary: &Summary| {
@@ -154,7 +212,7 @@ impl Builder<'_> {
             };
             column.is_shared() && cases.iter().any(differs)
         };
-        if !columns.iter().any(differ) {
+        if brief && !columns.iter().any(differ) {
             columns.retain(|column| !column.is_shared());
         }
         columns
@@ -164,13 +222,18 @@ impl Builder<'_> {
         self.results.cases.iter().any(Summary::is_quic)
     }
 
-    fn table(&mut self, title: &'static str, mut ours: Vec<Column>, compare: bool) {
+    fn table(&mut self, table: Table) {
+        let (choice, mut ours) = (table.choice, table.columns);
+        let title = choice.and_then(Choice::title).unwrap_or("Handshakes");
         ours.retain(|&column| column != Column::of(Metric::PaddingBytes) || self.has_quic());
         if ours.is_empty() {
             return;
         }
-        let theirs = if compare {
-            self.their_columns(&ours)
+        if matches!(self.view.compare, Some(Reference::Paper)) {
+            self.add_means(&mut ours);
+        }
+        let theirs = if table.is_compared {
+            self.their_columns(&ours, choice == Some(Choice::Latency))
         } else {
             Vec::new()
         };
@@ -281,9 +344,17 @@ impl Builder<'_> {
         notes.push(notes::defaults(self.results));
         notes.extend(notes::circumstances(self.results));
         if let Some(reference) = &self.view.compare {
-            let has_ratio = self.shown.iter().any(|column| column.is_comparison());
-            let (name, meaning) = (reference.ratio_name(), reference.ratio_note(self.results));
-            notes.extend(has_ratio.then(|| format!("{name}: {meaning}")));
+            let meaning = reference.ratio_note(self.results);
+            notes.extend(distinct(self.shown.iter().filter_map(|column| {
+                match (column, reference) {
+                    (Column::SpeedUp(_), _) => Some(format!("Speed-up: {meaning}")),
+                    (Column::OverOurs(_), Reference::Paper) => {
+                        Some(format!("Over ours: {meaning}"))
+                    }
+                    (Column::OverOurs(_), _) => Some(OVER_OURS.to_owned()),
+                    _ => None,
+                }
+            })));
             notes.push(reference.source());
         }
         notes

@@ -3,6 +3,7 @@
 mod block;
 mod choice;
 mod columns;
+mod gate;
 mod latex;
 mod layout;
 mod markdown;
@@ -13,6 +14,7 @@ mod thresholds;
 
 pub(crate) use self::choice::Choice;
 pub(crate) use self::columns::Unit;
+pub(crate) use self::gate::Gate;
 pub(crate) use self::layout::Layout;
 use crate::Results;
 use crate::analyse::compare::Reference;

@@ -409,15 +409,7 @@ impl Reference {
         .map(str::to_owned)
     }
 
-    /// What its time over ours is called.
-    pub(super) fn ratio_name(&self) -> &'static str {
-        match self {
-            Self::Paper => "Over ours",
-            Self::Run { .. } => "Speed-up",
-        }
-    }
-
-    /// How to read that.
+    /// How to read its time over ours.
     pub(super) fn ratio_note(&self, ours: &Results) -> &'static str {
         match (self, self.other_hardware(ours)) {
             (Self::Paper, _) => paper::CAVEAT,

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use strum::VariantArray;
 
 use crate::Results;
+use crate::analyse::change::Quantity;
 use crate::analyse::compare::{Counterpart, Reference};
 use crate::analyse::criterion::Criterion;
 use crate::analyse::fields::{self, doubt_names, ms, names};
@@ -69,8 +70,8 @@ pub(crate) const OTHER_FIELDS: [(&str, &str); 18] = [
     (
         "compare",
         "With `--compare`: `source`, `other_hardware`, `statistic`, `n`, `failed`, `kex_bytes`, \
-        `auth_bytes`, its `network`, `backend`, `warnings` and `run_warnings`, `ratio_note`, and for those \
-        milestones `*_ms`, `*_ratio` and `*_ratio_ci95`",
+        `auth_bytes`, its `network`, `backend`, `warnings` and `run_warnings`, and `ratio_note`. Then its figure (`*_ms` for a time), that over ours (`*_ratio`) and `*_ratio_ci95`: \
+        for those milestones, their `*_p95`, `*_p99` and `*_mean`, the other columns of tables, `server_capacity` and `failed_share`",
     ),
 ];
 
@@ -116,6 +117,7 @@ pub(super) fn records(
         if let Some((reference, other_hardware)) = compare {
             record["compare"] = comparison(summary, reference, other_hardware);
             record["compare"]["ratio_note"] = json!(ratio_note);
+            compare_the_rest(&mut record["compare"], summary, reference);
         }
         record
     })
@@ -170,9 +172,7 @@ fn relative(ours: &Summary, baseline: &Summary) -> Value {
         object[format!("{name}_ms")] = json!(baseline.typical(goal).map(ms));
         for (statistic, percent) in [("", MEDIAN), ("_p95", 95), ("_p99", 99)] {
             let ratio = Criterion { goal, percent }.over_baseline(ours);
-            object[format!("{name}{statistic}_ratio")] = json!(ratio.and_then(Estimate::exact));
-            object[format!("{name}{statistic}_ratio_ci95")] =
-                json!(ratio.and_then(|it| it.interval));
+            add_ratio(&mut object, &format!("{name}{statistic}"), ratio);
         }
     }
     object
@@ -198,14 +198,13 @@ fn comparison(ours: &Summary, reference: &Reference, other_hardware: Option<bool
     });
     for (name, metric) in milestones() {
         let time = theirs.and_then(|theirs| theirs.time(metric));
-        let by = Criterion {
-            goal: metric,
-            percent: MEDIAN,
+        let by = match reference {
+            Reference::Paper => Quantity::Mean(metric),
+            Reference::Run { .. } => Quantity::typical(metric),
         };
         let ratio = theirs.and_then(|theirs| theirs.ratio(ours, by));
         object[format!("{name}_ms")] = json!(time.map(ms));
-        object[format!("{name}_ratio")] = json!(ratio.and_then(Estimate::exact));
-        object[format!("{name}_ratio_ci95")] = json!(ratio.and_then(|it| it.interval));
+        add_ratio(&mut object, name, ratio);
     }
     object["network"] = json!(measured.map(|theirs| &theirs.network));
     object["backend"] = json!(measured.and_then(|theirs| names(&theirs.backends)));
@@ -215,4 +214,46 @@ fn comparison(ours: &Summary, reference: &Reference, other_hardware: Option<bool
         Reference::Run { results, .. } => run_warnings(results),
     };
     object
+}
+
+/// All that tables can compare, beyond the milestones' medians.
+fn compare_the_rest(object: &mut Value, ours: &Summary, reference: &Reference) {
+    let theirs = reference.find(&ours.case);
+    let mut add = |name: &str, unit: &str, quantity: Quantity| {
+        let figure = theirs.as_ref().and_then(|it| it.figure(quantity)?.exact());
+        object[format!("{name}{unit}")] = match quantity {
+            _ if quantity.is_time() => json!(figure.map(ms)),
+            Quantity::Quantile(..) => json!(figure.map(|count| count as u64)),
+            _ => json!(figure),
+        };
+        add_ratio(
+            object,
+            name,
+            theirs.as_ref().and_then(|it| it.ratio(ours, quantity)),
+        );
+    };
+    for &metric in Metric::VARIANTS.iter().filter(|it| it.shown().is_some()) {
+        let (name, typical) = (metric.stem(), Quantity::typical(metric));
+        if milestones().any(|(_, it)| it == metric) {
+            for percent in [95, 99] {
+                add(
+                    &format!("{name}_p{percent}"),
+                    "_ms",
+                    Quantity::Quantile(metric, percent),
+                );
+            }
+            add(&format!("{name}_mean"), "_ms", Quantity::Mean(metric));
+        } else if metric.nature() == Nature::Rare {
+            add(&format!("{name}_mean"), "", typical);
+        } else {
+            add(name, if typical.is_time() { "_ms" } else { "" }, typical);
+        }
+    }
+    add("server_capacity", "_per_s", Quantity::Capacity);
+    add("failed_share", "", Quantity::Failures);
+}
+
+fn add_ratio(object: &mut Value, name: &str, ratio: Option<Estimate>) {
+    object[format!("{name}_ratio")] = json!(ratio.and_then(Estimate::exact));
+    object[format!("{name}_ratio_ci95")] = json!(ratio.and_then(|it| it.interval));
 }

@@ -257,7 +257,7 @@ fn the_paper_stands_beside_its_own_cases_only() {
     );
     assert_eq!(
         cells(&view, &results, "ctidh-2048"),
-        "1568 512 1 720.3 61.0 7203 7203 10.0"
+        "1568 512 1 720.3 61.0 720.3 61.0 7203 7203 10.0"
     );
     for format in [Format::Text, Format::Markdown, Format::Latex] {
         assert!(view.table(&results, format).contains("(other hardware)"));
@@ -375,5 +375,23 @@ fn records_name_the_other_run_s_emulator_and_a_missing_manifest() {
         view.warnings(&ours, Warning::portable)
             .concat()
             .contains("another network")
+    );
+}
+
+#[test]
+fn the_paper_s_mean_is_set_against_our_mean() {
+    let rows = [(1, 600), (2, 600), (3, 2382)].map(|(sample, ms)| Row {
+        sample,
+        ..paper_row(1, "kemtls", "mlkem768", true, ms * 1_000_000)
+    });
+    let results = load(&rows).unwrap();
+    let view = View {
+        compare: Some(Reference::Paper),
+        ..only("sfin")
+    };
+    assert_eq!(cells(&view, &results, "mlkem768"), "600.0 1194.0 597 0.500");
+    assert_eq!(
+        records(&view, &results)[0]["compare"]["sfin_recv_ratio"],
+        0.5
     );
 }

@@ -85,8 +85,11 @@ impl Breakdown {
         let rest = (latency - trips - sending - client - server).max(0.0);
         let waiting = match summary.has_emulated_link() {
             _ if summary.is_simulated() => 0.0,
-            true => (measured(Metric::JobStallNs) + WAKING).min(rest),
-            false => rest,
+            // A client alone cannot tell the server's computing from the transport's delays.
+            true if summary.get(Metric::ServerCpuNs).is_some() => {
+                (measured(Metric::JobStallNs) + WAKING).min(rest)
+            }
+            _ => rest,
         };
         Some(Self {
             latency,

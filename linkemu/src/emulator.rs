@@ -9,6 +9,7 @@ use crate::{Capture, Counters, Error, LinkModel};
 /// What a back end provides. The methods are documented on [`Link`](crate::Link).
 pub(crate) trait Emulator: Send + Sync {
     fn endpoints(&self) -> Result<(Dialer, TcpListener), Error>;
+    fn dialer(&self, port: u16) -> Result<Dialer, Error>;
     fn udp_endpoints(&self) -> Result<[UdpSocket; 2], Error>;
     /// `None` if nothing is in flight, or else when it is worth asking again.
     fn busy_until(&self) -> Result<Option<Instant>, Error>;
@@ -24,6 +25,9 @@ pub(crate) trait Emulator: Send + Sync {
     fn reseed(&self, _: u64) {}
     fn take_counters(&self) -> Result<Counters, Error>;
     fn start_capture(&self) -> Result<(), Error>;
+    fn start_capture_at_client(&self) -> Result<(), Error> {
+        self.start_capture()
+    }
     fn take_capture(&self) -> Result<Capture, Error>;
 }
 

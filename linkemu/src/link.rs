@@ -55,6 +55,11 @@ impl Link {
         self.emulator.endpoints()
     }
 
+    /// Prepares the client's end of a connection to a [command](Self::spawn) that listens on `port`.
+    pub fn dialer(&self, port: u16) -> Result<Dialer, Error> {
+        self.emulator.dialer(port)
+    }
+
     /// The client's and the server's UDP socket, each connected to the other.
     ///
     /// Keep both until the link has [settled](Self::settle), or a late datagram draws an ICMP error.
@@ -130,6 +135,12 @@ impl Link {
     /// Starts keeping frames, and discards any kept so far.
     pub fn start_capture(&self) -> Result<(), Error> {
         self.emulator.start_capture()
+    }
+
+    /// As [`start_capture`](Self::start_capture), but every back end keeps all the client's frames,
+    /// lost ones too, and tells when they were sent. `netem` then does not tell of their arrival.
+    pub fn start_capture_at_client(&self) -> Result<(), Error> {
+        self.emulator.start_capture_at_client()
     }
 
     /// Ends the capture and returns it, without the frames that are still in flight.

@@ -37,7 +37,7 @@ fn leading_zeros(bytes: &[u8]) -> usize {
     whole + bytes[whole..].iter().take_while(|&&byte| byte == 0).count()
 }
 
-fn read_one(input: &mut &[u8]) -> Option<Frame> {
+pub(crate) fn read_one(input: &mut &[u8]) -> Option<Frame> {
     let zeros = leading_zeros(input);
     if zeros > 0 {
         input.advance(zeros);
@@ -114,10 +114,10 @@ fn read_stream(input: &mut &[u8], kind: u64) -> Option<Frame> {
 }
 
 /// Below 2^62, so that the sum of two fits.
-fn number(input: &mut &[u8]) -> Option<u64> {
+pub(crate) fn number(input: &mut &[u8]) -> Option<u64> {
     VarInt::decode(input).ok().map(u64::from)
 }
 
-fn skip(input: &mut &[u8], len: u64) -> Option<()> {
+pub(crate) fn skip(input: &mut &[u8], len: u64) -> Option<()> {
     input.split_off(..usize::try_from(len).ok()?).map(drop)
 }

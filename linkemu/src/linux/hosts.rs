@@ -261,12 +261,17 @@ impl Hosts {
             .and_then(|()| listener.listen(1))
             .and_then(|()| listener.local_addr())
             .trying_to("listen on the link")?;
+        let port = address.as_socket().map_or(0, |it| it.port());
+        Ok((self.dialer(port)?, listener.into()))
+    }
+
+    pub(super) fn dialer(&self, port: u16) -> Result<Dialer, Error> {
         let client = self.tcp_socket(Network::Client)?;
-        let dialer = Dialer::new(move |timeout: Duration| {
+        let address = SocketAddr::from((SERVER_ADDRESS, port)).into();
+        Ok(Dialer::new(move |timeout: Duration| {
             client.connect_timeout(&address, timeout)?;
             Ok(client.into())
-        });
-        Ok((dialer, listener.into()))
+        }))
     }
 
     pub(super) fn udp_endpoints(&self) -> Result<[UdpSocket; 2], Error> {

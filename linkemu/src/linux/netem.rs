@@ -30,7 +30,7 @@ pub(crate) struct Netem {
     hosts: Hosts,
     queues: Mutex<[Queue; 2]>,
     /// During a capture, the tap on each direction's receiver. Its socket buffer keeps the frames.
-    taps: Mutex<Option<[Tap; 2]>>,
+    taps: Mutex<Option<[(Device, Tap); 2]>>,
     /// Keeps the kernel's timestamps on. They start late, and a capture's first frames need them.
     _dating: Socket,
     /// Between looks at a queue that is not empty, since netem does not say when it will be.
@@ -45,6 +45,13 @@ struct Queue {
 }
 
 impl Netem {
+    /// Captures what arrives at these: of the client's frames, and of the server's.
+    fn tap(&self, [up, down]: [Device; 2]) -> Result<(), Error> {
+        let tap = |device| Tap::open(&self.hosts.namespaces, device).map(|tap| (device, tap));
+        *lock(&self.taps) = Some([tap(up)?, tap(down)?]);
+        Ok(())
+    }
+
     pub(crate) fn open(model: &LinkModel) -> Result<Self, Error> {
         let hosts = Hosts::create(model, Crossing::Routed)?;
         hosts
@@ -84,6 +91,10 @@ impl Emulator for Netem {
         self.hosts.endpoints()
     }
 
+    fn dialer(&self, port: u16) -> Result<Dialer, Error> {
+        self.hosts.dialer(port)
+    }
+
     fn udp_endpoints(&self) -> Result<[UdpSocket; 2], Error> {
         self.hosts.udp_endpoints()
     }
@@ -108,22 +119,26 @@ impl Emulator for Netem {
     }
 
     fn start_capture(&self) -> Result<(), Error> {
-        let tap = |device| Tap::open(&self.hosts.namespaces, device);
-        *lock(&self.taps) = Some([tap(SERVER)?, tap(CLIENT)?]);
-        Ok(())
+        self.tap([SERVER, CLIENT])
+    }
+
+    fn start_capture_at_client(&self) -> Result<(), Error> {
+        self.tap([CLIENT_SIDE, CLIENT])
     }
 
     fn take_capture(&self) -> Result<Capture, Error> {
         let mut capture = Capture::default();
         let taps = lock(&self.taps).take();
         let end = Instant::now();
-        for (direction, tap) in Direction::BOTH.into_iter().zip(taps.iter().flatten()) {
+        for (direction, (device, tap)) in Direction::BOTH.into_iter().zip(taps.iter().flatten()) {
+// The router meets a frame before its queue does.
+let is_entry = device.index == CLIENT_SIDE.index;
             capture.missed += tap.take_overruns()?;
             while let Some((bytes, arrived)) = tap.receive().trying_to("read a captured frame")? {
                 capture.frames.push(Frame {
                     direction,
-                    sent: None,
-                    arrived: Some(arrived),
+                    sent: is_entry.then_some(arrived),
+                    arrived: (!is_entry).then_some(arrived),
                     bytes,
                 });
                 // Traffic that goes on must not keep us here.
@@ -132,7 +147,7 @@ impl Emulator for Netem {
                 }
             }
         }
-        capture.frames.sort_by_key(|frame| frame.arrived);
+        capture.frames.sort_by_key(|frame| frame.arrived.or(frame.sent));
         Ok(capture)
     }
 }

@@ -39,6 +39,10 @@ impl Emulator for Packet {
         self.hosts.endpoints()
     }
 
+    fn dialer(&self, port: u16) -> Result<Dialer, Error> {
+        self.hosts.dialer(port)
+    }
+
     fn udp_endpoints(&self) -> Result<[UdpSocket; 2], Error> {
         self.wire()?;
         self.hosts.udp_endpoints()

@@ -51,6 +51,9 @@ pub(crate) struct Design {
     /// What each calibration file held of its algorithms, by the file's digest.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub calibrations: BTreeMap<String, Calibration>,
+    /// Where its commands run, if it has any: the experiment file's folder.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub commands_folder: Option<String>,
 }
 
 impl Design {
@@ -72,6 +75,10 @@ impl Design {
 
     pub fn cases(&self) -> usize {
         self.links.len() * self.handshakes.len()
+    }
+
+    pub fn has_commands(&self) -> bool {
+        self.handshakes.iter().any(|it| it.foreign.has_commands())
     }
 
     /// Whether no handshake needs a core for its key exchange or authentication.

@@ -6,6 +6,7 @@ use super::apart::{Apart, Fallback};
 use super::carriage::Carriage;
 use super::chain::{Chain, DEFAULT_SIGNATURE};
 use super::compute::Compute;
+use super::foreign::Foreign;
 use super::hello::Hello;
 use super::protocol::{Proof, Protocol};
 use super::setting::{Key, Kind, Settings, Value, fields, settings};
@@ -14,12 +15,13 @@ use super::workload::Workload;
 
 /// The order of columns, and of the words in a name. Any other setting follows these.
 #[rustfmt::skip]
-const COLUMNS: [&str; 36] = [
+const COLUMNS: [&str; 38] = [
     "protocol", "kex", "auth", "ca", "keys", "schedule", "transport", "address", "chain", "mutual", "cached", "intermediate",
     "scts", "sct", "ocsp", "padding", "compression", "suppress_intermediate",
     "client_slowdown", "server_slowdown", "client_cpu", "server_cpu",
     "client_calibration", "server_calibration", "request", "response",
     "resumption", "early_data", "key_shares", "hello_padding", "label", "http", "http_status", "concurrency", "models", "replayed",
+    "server_command", "client_command",
 ];
 
 settings! {
@@ -58,6 +60,7 @@ settings! {
         workload: Workload,
         hello: Hello,
         compute: Compute,
+        foreign: Foreign,
     } in order COLUMNS
     besides {
         /// Tables fill it, so that unlike rows of one case are not pooled.
@@ -169,7 +172,7 @@ impl Handshake {
         #[rustfmt::skip]
         let Self {
             carriage, chain, workload, compute, apart, mutual, cached, resumption, early_data,
-            protocol: _, kex: _, auth: _, keys: _, schedule: _, label: _,
+            protocol: _, kex: _, auth: _, keys: _, schedule: _, label: _, foreign: _,
             hello: Hello { key_shares: _, hello_padding },
         } = self;
         Terms {

@@ -150,6 +150,8 @@ metrics! {
     #[since = 3] PaddingBytes: Count => "wire", ["Initial", "padding"], WIRE;
     /// `server_warm_ns` where it was measured anew in this round, and empty in other rounds
     #[since = 3] ServerBurstNs: Duration;
+    /// With a command as an end: 1 if the server's certificates were read and are the row's, and 0 if they are only declared
+    #[since = 3] ChainChecked: Count;
     /// The time to the server's Finished, less `connect_ns`
     HandshakeNs: Milestone => "handshake", ["Handshake", "alone"],
         "Handshake: SFIN less TCP's connect, and so SFIN itself over QUIC. It leaves out the round trip \

@@ -10,6 +10,7 @@ mod declared;
 mod defaults;
 mod design;
 mod flights;
+mod foreign;
 mod goal;
 mod handshake;
 mod hello;

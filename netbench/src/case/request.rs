@@ -4,7 +4,8 @@ use suites::Registry;
 use tls_engine::AlgorithmKind;
 
 use super::chain::{DEFAULT_SIGNATURE, MAX_SCTS};
-use super::setting::{Conflict, Request};
+use super::foreign::KEYS_WITH_COMMANDS;
+use super::setting::{Conflict, Request, Settings};
 use super::spelling::Choices;
 use super::{Address, Handshake, Proof, Schedule};
 
@@ -37,6 +38,7 @@ impl Request<Handshake> {
         });
         let misfits = misfits.chain(handshake.hello_conflicts(registry));
         let misfits = misfits.chain(carriage_conflict(&handshake));
+        let misfits = misfits.chain(command_conflicts(&handshake));
         misfits.chain(option_conflicts(&handshake)).collect()
     }
 
@@ -99,6 +101,9 @@ impl Request<Handshake> {
         handshake.resumption |= handshake.early_data && !self.has("resumption");
         if protocol.is_control() || handshake.carriage.is_quic() {
             handshake.schedule = Schedule::Serial;
+        }
+        if handshake.foreign.has_server_alone() && !handshake.carriage.is_quic() {
+            handshake.workload.http = Some("/".to_owned());
         }
         handshake
     }
@@ -175,6 +180,25 @@ fn carriage_conflict(handshake: &Handshake) -> Option<Conflict> {
         _ => return None,
     };
     Some((key, cause.to_owned()))
+}
+
+fn command_conflicts(handshake: &Handshake) -> Vec<Conflict> {
+    if !handshake.foreign.has_commands() {
+        return Vec::new();
+    }
+    let (plain, unset) = (handshake.plain(), Handshake::default());
+    let is_set = Handshake::all().iter().filter(|it| (it.get)(&plain) != (it.get)(&unset));
+    let keys = is_set.map(|it| it.key.name).filter(|key| !KEYS_WITH_COMMANDS.contains(key));
+    let token = (handshake.carriage.address == Address::Token).then_some("address");
+    let cause = "netbench can neither make a command obey that nor check it; leave it out, or give \
+                 the commands a table of their own";
+    let mut conflicts = Vec::from_iter(keys.chain(token).map(|key| (key, cause.to_owned())));
+    if handshake.foreign.has_server_alone() && handshake.carriage.is_quic() {
+        let cause = "over QUIC our client would need HTTP/3, which netbench does not speak; give a \
+                     client_command too";
+        conflicts.push(("server_command", cause.to_owned()));
+    }
+    conflicts
 }
 
 fn option_conflicts(handshake: &Handshake) -> impl Iterator<Item = Conflict> + use<> {

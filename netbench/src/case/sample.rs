@@ -59,6 +59,7 @@ named! { "snake_case",
         HttpStatus,
         BadRequest,
         Shed,
+        Command,
     }
 }
 

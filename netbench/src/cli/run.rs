@@ -41,6 +41,9 @@ pub(super) struct Args {
     /// Print the cases and a predicted time, and write nothing.
     #[arg(long)]
     dry_run: bool,
+    /// Run the experiment's server_command and client_command, which can do all that you can.
+    #[arg(long)]
+    allow_commands: bool,
     /// Attempts per case, in place of the experiment's. With --resume, more extend the run.
     #[arg(long, value_name = "N", value_parser = experiment::samples)]
     samples: Option<u64>,
@@ -95,6 +98,7 @@ pub(super) fn run(args: Args, algorithms: Algorithms<'_>) -> Result<()> {
         awake: args.awake,
         replay_compute: args.replay_compute,
         progress: true,
+        allow_commands: args.allow_commands,
     };
     let mut source = args.experiment;
     // `run DIR --resume` can mean nothing else.
@@ -165,7 +169,8 @@ fn flags_to_repeat(options: &RunOptions, backend: FieldBackend) -> String {
         .traces
         .iter()
         .map(|which| format!(" --traces {which}"));
-    jobs.into_iter().chain(backend).chain(traces).collect()
+    let commands = (options.allow_commands).then(|| " --allow-commands".to_owned());
+    jobs.into_iter().chain(backend).chain(traces).chain(commands).collect()
 }
 
 /// How to go on.

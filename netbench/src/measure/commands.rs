@@ -13,9 +13,9 @@ use nix::sys::signalfd::{SfdFlags, SignalFd};
 use super::progress::tell;
 use crate::{Error, Result};
 
-const TURN: Duration = Duration::from_millis(10);
+pub(super) const TURN: Duration = Duration::from_millis(10);
 /// For a client to notice that the server has failed, and for the server to obey SIGTERM.
-const GRACE: Duration = Duration::from_secs(2);
+pub(super) const GRACE: Duration = Duration::from_secs(2);
 /// For the server to deal with the last packets.
 const LAST_WORDS: Duration = Duration::from_millis(100);
 
@@ -81,30 +81,19 @@ impl Commands<'_> {
 
     /// Returns a signal that came first.
     fn await_listener(&self, server: &mut Process, signals: &Signals) -> Result<Option<u8>> {
-        let start = Instant::now();
-        loop {
-            if let Some(signal) = signals.pass_on(&[server]) {
-                return Ok(Some(signal));
-            }
-            // A daemon's first process succeeds, and leaves another to listen.
-            let has_ended = server.has_ended()?;
-            if let Some(status) = server.status()?.filter(|it| has_ended || !it.success()) {
-                return Err(Error::Refused(format!(
-                    "the server's command {} before it listened; check --server",
-                    ending(status)
-                )));
-            }
-            if server.listens()? {
-                return Ok(None);
-            }
-            if start.elapsed() > self.listen_timeout {
-                return Err(Error::Refused(format!(
-                    "the server did not listen within {:?}; make it listen on 192.0.2.2 or 0.0.0.0, \
-                     by TCP or UDP, or raise --listen-timeout",
-                    self.listen_timeout
-                )));
-            }
-            thread::sleep(TURN);
+        let signal = |server: &Process| signals.pass_on(&[server]);
+        match await_listener(server, self.listen_timeout, signal)? {
+            Listening::Yes => Ok(None),
+            Listening::Signalled(signal) => Ok(Some(signal)),
+            Listening::Ended(status) => Err(Error::Refused(format!(
+                "the server's command {} before it listened; check --server",
+                ending(status)
+            ))),
+            Listening::TimedOut => Err(Error::Refused(format!(
+                "the server did not listen within {:?}; make it listen on 192.0.2.2 or 0.0.0.0, \
+                 by TCP or UDP, or raise --listen-timeout",
+                self.listen_timeout
+            ))),
         }
     }
 
@@ -157,6 +146,39 @@ impl Commands<'_> {
     }
 }
 
+/// How the wait for a server ended.
+pub(super) enum Listening {
+    Yes,
+    Signalled(u8),
+    Ended(ExitStatus),
+    TimedOut,
+}
+
+pub(super) fn await_listener(
+    server: &mut Process,
+    limit: Duration,
+    signal: impl Fn(&Process) -> Option<u8>,
+) -> Result<Listening> {
+    let start = Instant::now();
+    loop {
+        if let Some(signal) = signal(server) {
+            return Ok(Listening::Signalled(signal));
+        }
+        // A daemon's first process succeeds, and leaves another to listen.
+        let has_ended = server.has_ended()?;
+        if let Some(status) = server.status()?.filter(|it| has_ended || !it.success()) {
+            return Ok(Listening::Ended(status));
+        }
+        if server.listens()? {
+            return Ok(Listening::Yes);
+        }
+        if start.elapsed() > limit {
+            return Ok(Listening::TimedOut);
+        }
+        thread::sleep(TURN);
+    }
+}
+
 fn await_end(process: &mut Process, limit: Duration) -> Result<()> {
     let start = Instant::now();
     while !process.has_ended()? && start.elapsed() < limit {
@@ -165,7 +187,7 @@ fn await_end(process: &mut Process, limit: Duration) -> Result<()> {
     Ok(())
 }
 
-fn ending(status: ExitStatus) -> String {
+pub(super) fn ending(status: ExitStatus) -> String {
     match (status.code(), status.signal().map(Signal::try_from)) {
         (Some(127), _) => "exited with status 127 (command not found)".to_owned(),
         (Some(code), _) => format!("exited with status {code}"),

@@ -9,6 +9,8 @@ pub(crate) mod commands;
 pub(crate) mod cores;
 pub(crate) mod doctor;
 pub(crate) mod endpoint;
+#[cfg(target_os = "linux")]
+mod foreign;
 pub(crate) mod hosts;
 mod open_files;
 mod pair;

@@ -3,6 +3,7 @@
 mod calibration;
 mod catalogue;
 mod chains;
+mod commands;
 mod defaults;
 mod doctor;
 mod figures;

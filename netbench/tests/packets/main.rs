@@ -1,6 +1,8 @@
 //! The `netbench` command on links that carry packets. A back end that does not work here is
 //! reported as ignored.
 
+#[cfg(target_os = "linux")]
+mod commands;
 mod keys;
 #[cfg(target_os = "linux")]
 mod link;
@@ -32,6 +34,8 @@ fn main() -> ExitCode {
         return ExitCode::SUCCESS;
     }
     test_harness::run([
+        #[cfg(target_os = "linux")]
+        commands::tests(),
         keys::tests(),
         #[cfg(target_os = "linux")]
         link::tests(),

@@ -7,7 +7,7 @@ use super::Field;
 use crate::case::Compression;
 
 /// The fields that hold a certificate, an SCT in it, and a stapled response.
-pub(super) const CERTIFICATE: &str = "cert_data";
+pub(crate) const CERTIFICATE: &str = "cert_data";
 pub(super) const SCT: &str = "SerializedSCT";
 pub(super) const OCSP: &str = "ocsp_response";
 

@@ -13,7 +13,7 @@ use std::ops::Range;
 use serde::Serialize;
 use tls_engine::codec::big_endian;
 
-pub(crate) use self::chain::{ChainPart, chain_parts, decompressed};
+pub(crate) use self::chain::{CERTIFICATE, ChainPart, chain_parts, decompressed};
 pub(crate) use self::names::Names;
 pub(crate) use self::tls::{KEY_EXCHANGE, NIKE_SHARE};
 

@@ -130,6 +130,9 @@ impl Results {
             }
             goal => goal,
         };
+        if let Some(goal) = goal.filter(|&it| it != Goal::Cfin && has_packet_times(&cases)) {
+            warnings.push(Warning::NotInPackets(goal.metric()));
+        }
         Ok(Self {
             chosen: Chosen {
                 goal,
@@ -159,11 +162,17 @@ impl Results {
     }
 }
 
-/// The one that the experiments agree on. Rows without a first byte have only the server's Finished.
+fn has_packet_times(cases: &[Summary]) -> bool {
+    with_baselines(cases).any(|it| it.case.handshake.foreign.is_timed_by_packets())
+}
+
+/// The one that the experiments agree on. Packets tell only the client's Finished, and other rows
+/// without a first byte the server's.
 fn usual_goal(cases: &[Summary], manifests: &[Manifest]) -> Option<Goal> {
     let mut timed = cases.iter().filter(|it| it.succeeded > 0);
     match distinct(manifests.iter().map(|run| run.experiment.metric))[..] {
         [Some(goal)] => Some(goal),
+        _ if has_packet_times(cases) => Some(Goal::Cfin),
         _ if timed
             .clone()
             .any(|it| it.get(Metric::FirstByteNs).is_some()) =>

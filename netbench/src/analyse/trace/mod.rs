@@ -5,6 +5,7 @@ mod contents;
 mod critical_path;
 mod history;
 mod network;
+mod onlooker;
 mod packets;
 mod quic;
 mod stored;
@@ -15,6 +16,7 @@ use tls_engine::Event;
 pub(crate) use self::contents::Contents;
 use self::contents::{APPLICATION_DATA, MOST_DATA_BYTES};
 pub(crate) use self::history::History;
+pub(crate) use self::onlooker::Seen;
 use crate::case::trace::{
     Alert, Algorithm, FORMAT, Failure, Hex, Measured, Message, Milestone, PATHS_VERSION, Part,
     Secret, Side, Step, Target, Time, Trace, Write,

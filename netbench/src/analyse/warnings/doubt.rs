@@ -137,9 +137,17 @@ pub(crate) fn is_sound(summary: &Summary, percent: usize) -> bool {
     })
 }
 
+/// The milestone that every successful attempt of the case has.
+fn end_of_handshake(summary: &Summary) -> Metric {
+    match summary.case.handshake.foreign.is_timed_by_packets() {
+        true => Metric::CfinSentNs,
+        false => Metric::SfinRecvNs,
+    }
+}
+
 /// The successful attempts with a stall of over 5 ms, and over 5% of the median latency.
 pub(crate) fn disturbed_attempts(summary: &Summary) -> usize {
-    let latency = summary.get(Metric::SfinRecvNs).map(|it| it.median().value);
+    let latency = summary.get(end_of_handshake(summary)).map(|it| it.median().value);
     let limit = (0.05 * latency.unwrap_or(0.0)).max(5e6);
     let stalls = summary.get(Metric::WorstStallNs);
     let stalls = stalls.filter(|stalls| stalls.max().value > limit);
@@ -155,12 +163,13 @@ pub(crate) fn doubts(summary: &Summary) -> Vec<Doubt> {
         doubts.push(Doubt::Failures(listed(causes, ", ")));
     }
     doubts.extend((summary.timed_out > 0).then_some(Doubt::TimedOut(summary.timed_out)));
-    let latency = summary.get(Metric::SfinRecvNs);
+    let end = end_of_handshake(summary);
+    let latency = summary.get(end);
     let Some(latency) = latency.filter(|_| summary.succeeded > 0) else {
         return doubts;
     };
     doubts.extend((summary.network == STREAM).then_some(Doubt::NoTcp));
-    let (link, trips) = (&summary.case.link, summary.case.handshake.round_trips());
+    let (link, trips) = (&summary.case.link, summary.case.handshake.round_trips_to(end));
     // Jitter can shorten both legs of a round trip.
     let jitter = link.jitter_ns.unwrap_or(0).saturating_mul(2);
     let shortest_trip = link.least_rtt().as_nanos().saturating_sub(jitter.into());

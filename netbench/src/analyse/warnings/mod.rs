@@ -48,6 +48,8 @@ pub(crate) enum Warning {
         left_out: PathBuf,
     },
     DebugBuild,
+    /// Rows that were timed from packets lack the milestone that is compared.
+    NotInPackets(Metric),
     VariableTime(String),
     /// Rows that were measured in different ways are shown together.
     Mixed(&'static str, BTreeSet<String>),
@@ -146,6 +148,10 @@ impl Warning {
             Self::DebugBuild => {
                 "measured by a debug build, which computes slowly; build with --release".to_owned()
             }
+            Self::NotInPackets(metric) => format!(
+                "rows with a client_command have no time to {}; compare them with --metric cfin",
+                metric.goal()
+            ),
             Self::VariableTime(scheme) => {
                 format!("{scheme} is variable-time: its timing reveals the key")
             }

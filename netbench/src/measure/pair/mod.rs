@@ -20,13 +20,13 @@ use crate::{Error, Result};
 /// Each end has one thread for its socket, and its share of the cores for its computations.
 pub(crate) struct Pair {
     pub crew: Crew,
-    threads: Threads,
+    pub threads: Threads,
 }
 
 /// The workers of both ends.
 pub(crate) struct Crew {
     pub cores: Cores,
-    client_workers: Workers,
+    pub client_workers: Workers,
     server_workers: Workers,
 }
 

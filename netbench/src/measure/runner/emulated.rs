@@ -25,14 +25,14 @@ pub(super) struct Lent(Ends, usize);
 
 pub(super) struct PairExecutor<'a> {
     links: Links<'a>,
-    pair: Pair,
-    idle: &'a Idle<'a, Lent>,
-    job: usize,
+    pub pair: Pair,
+    pub idle: &'a Idle<'a, Lent>,
+    pub job: usize,
     jobs: usize,
     backends: Vec<Option<String>>,
     limit: Duration,
-    seeds: Seeds,
-    watchdog: Watchdog,
+    pub seeds: Seeds,
+    pub watchdog: Watchdog,
     warm_costs: WarmCosts,
     /// For the keys that serve one attempt.
     factory: EndsFactory<'a>,

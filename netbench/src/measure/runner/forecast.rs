@@ -34,6 +34,8 @@ const AMPLIFICATION: f64 = 3.0;
 const RESEND_SECONDS: f64 = 1.0;
 /// Sockets, threads, and the row's way to the disk.
 const HARNESS_SECONDS: f64 = 0.005;
+/// For a client's command to start and end, if it is as quick as OpenSSL's.
+const PROCESS_SECONDS: f64 = 0.05;
 /// What a simulated attempt costs a core besides its jobs, and what each of its bytes does.
 const SIMULATION_SECONDS: f64 = 60e-6;
 const SIMULATION_SECONDS_PER_BYTE: f64 = 3e-9;
@@ -131,7 +133,8 @@ impl Costs {
             let seconds = slowdown * work
                 + trips * link.rtt().as_secs_f64()
                 + link.model().expected_wait(trips as u32).as_secs_f64()
-                + transit(link, &h.carriage, bytes);
+                + transit(link, &h.carriage, bytes)
+ + f64::from(h.foreign.is_timed_by_packets()) * PROCESS_SECONDS;
             let dearer = if h.carriage.is_quic() {
                 QUIC_SIMULATION
             } else {

@@ -4,10 +4,13 @@ mod descriptors;
 mod emulated;
 mod executor;
 mod forecast;
+#[cfg(target_os = "linux")]
+mod foreign;
 mod idle;
 mod ledger;
 mod links;
 mod order;
+mod permission;
 mod plan;
 mod replay;
 mod retrace;
@@ -83,6 +86,8 @@ pub struct RunOptions {
     pub replay_compute: bool,
     /// Shows progress, warnings and failures on standard error.
     pub progress: bool,
+    /// Runs the experiment's commands. They may call this program, so only `netbench run` sets it.
+    pub(crate) allow_commands: bool,
 }
 
 impl RunOptions {
@@ -117,6 +122,7 @@ impl Experiment {
 
     /// As [`run`](Self::run), with a ledger from which the caller learns how far the run got.
     pub(crate) fn run_into(&self, ledger: &Ledger, options: &RunOptions) -> Result<PathBuf> {
+        permission::check_allowed(&self.design, options)?;
         let mut options = options.clone();
         if options.traces.is_empty() {
             options.traces = (options.run_to_resume()?).map_or_else(Vec::new, Traces::kept_in);
@@ -132,6 +138,7 @@ impl Experiment {
         drop(waiting);
         let is_traced = !options.traces.is_empty();
         let network = Plan::network(&experiment.design, options)?;
+        permission::check_possible(&experiment.design, network)?;
         let options = &RunOptions {
             network: Some(network),
             ..options.clone()
@@ -144,10 +151,21 @@ impl Experiment {
         let idle = Idle::new(&experiment.design, &experiment.registry, is_traced);
         let watchdog = Watchdog::start()?;
         let (machine, mut warm_costs) = (Cores::new(None), None);
-        experiment.run_on(ledger, options, |plan, job| {
+        let mut pair = |plan: &_, job| {
             let warm_costs = warm_costs.get_or_insert_with(|| WarmCosts::new(plan, machine));
             PairExecutor::new(plan, job, &idle, &watchdog, warm_costs)
-        })
+        };
+        #[cfg(target_os = "linux")]
+        if experiment.design.has_commands() {
+            if is_traced {
+                options.tell("warning: handshakes with commands keep no traces");
+            }
+            let files = super::foreign::Files::new(&experiment.design, &experiment.registry)?;
+            return experiment.run_on(ledger, options, |plan, job| {
+                foreign::CommandExecutor::new(plan, pair(plan, job)?, &files)
+            });
+        }
+        experiment.run_on(ledger, options, pair)
     }
 
     /// `build` makes the executor of each job, on that job's CPUs.

@@ -71,6 +71,7 @@ impl<'a> Plan<'a> {
         }
 
         let network = Self::network(design, options)?;
+        super::permission::check_possible(design, network)?;
         let (available, is_simulated) = (Cores::new(None).0, network == Backend::Sim);
         let jobs =
             (options.jobs).map_or(if is_simulated { available } else { 1 }, NonZeroUsize::get);

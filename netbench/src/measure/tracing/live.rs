@@ -34,6 +34,11 @@ impl Live {
             link: spec,
             handshake,
         } = &self.case;
+        if handshake.foreign.has_commands() {
+            let cause = "a trace needs the events of both ends, which a command does not give; time \
+                         it with `netbench run`, or capture it with `netbench link --pcap`";
+            return Err(Error::Usage(cause.to_owned()));
+        }
         let protocol = handshake.protocol;
         self.fault.map_or(Ok(()), |fault| fault.check(protocol))?;
         let mut model = spec.model();

@@ -14,7 +14,7 @@ use tokio::runtime::{Builder, Runtime};
 use tokio::task::spawn_blocking;
 
 use super::udp::{Udp, own_route};
-use super::{Sockets, Transport, record_traffic};
+use super::{Dial, Sockets, Transport, record_traffic};
 use crate::case::{Measurements, Metric};
 use crate::{Error, Result};
 
@@ -23,12 +23,19 @@ pub(crate) struct Emulated<'a> {
     threads: &'a Threads,
     /// Open until the link has settled.
     udp: OnceCell<[UdpSocket; 2]>,
+    /// That of a server that is another program.
+    port: Option<u16>,
 }
 
 impl<'a> Emulated<'a> {
     pub fn new(link: &'a Link, threads: &'a Threads) -> Self {
         let udp = OnceCell::new();
-        Self { link, threads, udp }
+        Self { link, threads, udp, port: None }
+    }
+
+    /// Its streams go to a command that listens on the server's end.
+    pub fn with_port(self, port: u16) -> Self {
+        Self { port: Some(port), ..self }
     }
 }
 
@@ -62,13 +69,8 @@ impl Threads {
         let listener = (listener.set_nonblocking(true))
             .and_then(|()| TcpListener::from_std(listener))
             .map_err(Error::io("listen on the link"))?;
-        let dial = move || Ok::<_, io::Error>((connect()?, Instant::now()));
         Ok(Sockets {
-            dial: Box::pin(async move {
-                let (socket, connected) = spawn_blocking(dial).await??;
-                socket.set_nonblocking(true)?;
-                Ok((Box::new(TcpStream::from_std(socket)?) as _, Some(connected)))
-            }),
+            dial: dial(connect),
             // An async block would close the listener as it ends, on the clock.
             accept: Some(Box::pin(poll_fn(move |cx| {
                 (listener.poll_accept(cx)).map_ok(|(socket, _)| Box::new(socket) as _)
@@ -114,6 +116,15 @@ impl Threads {
     }
 }
 
+fn dial(connect: impl FnOnce() -> io::Result<std::net::TcpStream> + Send + 'static) -> Dial {
+    let dial = move || Ok::<_, io::Error>((connect()?, Instant::now()));
+    Box::pin(async move {
+        let (socket, connected) = spawn_blocking(dial).await??;
+        socket.set_nonblocking(true)?;
+        Ok((Box::new(TcpStream::from_std(socket)?) as _, Some(connected)))
+    })
+}
+
 impl Transport for Emulated<'_> {
     fn open_datagrams(&self) -> Result<Sockets> {
         let sockets = self.link.udp_endpoints()?;
@@ -122,6 +133,12 @@ impl Transport for Emulated<'_> {
     }
 
     fn open_stream(&self, patience: Duration) -> Result<Sockets> {
+        if let Some(port) = self.port {
+            let dialer = self.link.dialer(port)?;
+            self.link.take_counters()?;
+            let dial = dial(move || dialer.connect(patience));
+            return Ok(Sockets { dial, accept: None });
+        }
         let (dialer, listener) = self.link.endpoints()?;
         self.link.take_counters()?;
         (self.threads).sockets(move || dialer.connect(patience), listener)

@@ -4,6 +4,7 @@ mod block;
 mod choice;
 mod columns;
 mod gate;
+mod foreign;
 mod latex;
 mod layout;
 mod markdown;

@@ -260,6 +260,7 @@ pub(crate) fn provenance(results: &Results) -> Vec<String> {
     notes.extend(calibrations(results));
     notes.extend(networks(results));
     notes.extend(recordings(results));
+    notes.extend(super::foreign::notes(results));
     notes
 }
 

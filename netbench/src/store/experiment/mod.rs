@@ -105,8 +105,12 @@ impl Experiment {
         let mut catalog = Catalog::new(registry.clone(), folder);
         let faults = Faults::new(text);
         catalog.allow_models(None)?;
-        let design = read::design(name, text, &mut catalog, &faults).unwrap_or_default();
+        let mut design = read::design(name, text, &mut catalog, &faults).unwrap_or_default();
         faults.check(name)?;
+        if design.has_commands() {
+            let folder = folder.join(".").canonicalize().unwrap_or(folder.to_owned());
+            design.commands_folder = Some(folder.to_string_lossy().into_owned());
+        }
         Ok(Self {
             design,
             registry: catalog.registry,

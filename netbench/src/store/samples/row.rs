@@ -305,7 +305,8 @@ impl Parser {
         };
         let failure = match cells.parse(Column::Own(Own::Outcome), outcome)? {
             Outcome::Ok => {
-                for metric in NEEDED {
+                let by_packets = series.case.handshake.foreign.is_timed_by_packets();
+                for &metric in &NEEDED[usize::from(by_packets)..] {
                     cells.parse(Column::Metric(metric), number)?;
                 }
                 None
@@ -345,7 +346,7 @@ impl Parser {
     }
 }
 
-/// What every successful row has.
+/// What every successful row has. Packets do not tell the first.
 const NEEDED: [Metric; 2] = [Metric::SfinRecvNs, Metric::CfinSentNs];
 
 /// One record, read by column.

@@ -131,8 +131,8 @@ impl Emulator for Netem {
         let taps = lock(&self.taps).take();
         let end = Instant::now();
         for (direction, (device, tap)) in Direction::BOTH.into_iter().zip(taps.iter().flatten()) {
-// The router meets a frame before its queue does.
-let is_entry = device.index == CLIENT_SIDE.index;
+            // The router meets a frame before its queue does.
+            let is_entry = device.index == CLIENT_SIDE.index;
             capture.missed += tap.take_overruns()?;
             while let Some((bytes, arrived)) = tap.receive().trying_to("read a captured frame")? {
                 capture.frames.push(Frame {
@@ -147,7 +147,9 @@ let is_entry = device.index == CLIENT_SIDE.index;
                 }
             }
         }
-        capture.frames.sort_by_key(|frame| frame.arrived.or(frame.sent));
+        capture
+            .frames
+            .sort_by_key(|frame| frame.arrived.or(frame.sent));
         Ok(capture)
     }
 }

@@ -187,8 +187,12 @@ fn command_conflicts(handshake: &Handshake) -> Vec<Conflict> {
         return Vec::new();
     }
     let (plain, unset) = (handshake.plain(), Handshake::default());
-    let is_set = Handshake::all().iter().filter(|it| (it.get)(&plain) != (it.get)(&unset));
-    let keys = is_set.map(|it| it.key.name).filter(|key| !KEYS_WITH_COMMANDS.contains(key));
+    let is_set = Handshake::all()
+        .iter()
+        .filter(|it| (it.get)(&plain) != (it.get)(&unset));
+    let keys = is_set
+        .map(|it| it.key.name)
+        .filter(|key| !KEYS_WITH_COMMANDS.contains(key));
     let token = (handshake.carriage.address == Address::Token).then_some("address");
     let cause = "netbench can neither make a command obey that nor check it; leave it out, or give \
                  the commands a table of their own";

@@ -42,7 +42,8 @@ pub(super) fn show(experiment: &Experiment, options: &RunOptions, format: Format
         attempts: plan.left[case],
         each: times.each[case],
     }));
-    let can_simulate = !design.has_commands() && (design.links.iter()).all(|link| Backend::Sim.check(&link.model()).is_ok());
+    let can_simulate = !design.has_commands()
+        && (design.links.iter()).all(|link| Backend::Sim.check(&link.model()).is_ok());
     let is_long = times.total > LONG && plan.network != Backend::Sim;
     let simulated = (is_long && can_simulate).then_some(times.simulated);
     print(&match format {

@@ -69,7 +69,7 @@ pub(super) fn run(args: &Args) -> Result<ExitCode> {
     if args.pcap.is_some() {
         link.start_capture()?;
     }
-    let hand_over = link::hand_over(&spec, backend, model.seed)?;
+    let hand_over = link::hand_over(&spec, backend, model.seed, &std::env::temp_dir())?;
     let commands = Commands {
         environment: &[(link::VARIABLE, hand_over.folder.path())],
         server: &args.server,

@@ -170,7 +170,11 @@ fn flags_to_repeat(options: &RunOptions, backend: FieldBackend) -> String {
         .iter()
         .map(|which| format!(" --traces {which}"));
     let commands = (options.allow_commands).then(|| " --allow-commands".to_owned());
-    jobs.into_iter().chain(backend).chain(traces).chain(commands).collect()
+    jobs.into_iter()
+        .chain(backend)
+        .chain(traces)
+        .chain(commands)
+        .collect()
 }
 
 /// How to go on.

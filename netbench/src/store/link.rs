@@ -40,14 +40,19 @@ pub(crate) struct HandOver {
 }
 
 #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
-pub(crate) fn hand_over(spec: &LinkSpec, backend: Backend, seed: u64) -> Result<HandOver> {
+pub(crate) fn hand_over(
+    spec: &LinkSpec,
+    backend: Backend,
+    seed: u64,
+    parent: &Path,
+) -> Result<HandOver> {
     let link = OpenLink {
         format_version: FORMAT,
         spec: spec.plain(),
         network: backend.to_string(),
         seed: (backend == Backend::Packet).then_some(seed),
     };
-    let folder = TempDir::with_prefix("netbench-link-");
+    let folder = TempDir::with_prefix_in("netbench-link-", parent);
     let folder = folder.map_err(Error::io("make a temporary folder"))?;
     recorded::keep(std::slice::from_ref(spec), folder.path())?;
     let path = folder.path().join(FILE);
@@ -114,7 +119,8 @@ fn a_link_is_read_while_it_lasts_and_only_if_it_is_sound() {
         loss_ppm: Some(30_000),
         ..LinkSpec::default()
     };
-    let HandOver { folder, _lock } = hand_over(&spec, Backend::Packet, 7).unwrap();
+    let HandOver { folder, _lock } =
+        hand_over(&spec, Backend::Packet, 7, &std::env::temp_dir()).unwrap();
     let link = OpenLink::read(folder.path()).unwrap();
     assert_eq!(
         (link.spec, &*link.network, link.seed),

@@ -147,7 +147,9 @@ fn end_of_handshake(summary: &Summary) -> Metric {
 
 /// The successful attempts with a stall of over 5 ms, and over 5% of the median latency.
 pub(crate) fn disturbed_attempts(summary: &Summary) -> usize {
-    let latency = summary.get(end_of_handshake(summary)).map(|it| it.median().value);
+    let latency = summary
+        .get(end_of_handshake(summary))
+        .map(|it| it.median().value);
     let limit = (0.05 * latency.unwrap_or(0.0)).max(5e6);
     let stalls = summary.get(Metric::WorstStallNs);
     let stalls = stalls.filter(|stalls| stalls.max().value > limit);
@@ -169,7 +171,10 @@ pub(crate) fn doubts(summary: &Summary) -> Vec<Doubt> {
         return doubts;
     };
     doubts.extend((summary.network == STREAM).then_some(Doubt::NoTcp));
-    let (link, trips) = (&summary.case.link, summary.case.handshake.round_trips_to(end));
+    let (link, trips) = (
+        &summary.case.link,
+        summary.case.handshake.round_trips_to(end),
+    );
     // Jitter can shorten both legs of a round trip.
     let jitter = link.jitter_ns.unwrap_or(0).saturating_mul(2);
     let shortest_trip = link.least_rtt().as_nanos().saturating_sub(jitter.into());

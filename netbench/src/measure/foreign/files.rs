@@ -15,10 +15,10 @@ use tempfile::TempDir;
 
 use crate::case::{Chain, Design, Handshake};
 use crate::measure::pki::{Issuer, SERVER_NAME};
+use crate::store::link::{self, SERVER_END};
 use crate::store::output::{self, NEW_SECRET};
 use crate::{Error, Result};
 
-const HOST: &str = "192.0.2.2";
 pub(super) const PORT: u16 = 4433;
 const MAX_KEY_LOG_BYTES: u64 = 1 << 20;
 
@@ -71,13 +71,23 @@ impl Files {
             output::save(&path, text.as_bytes(), NEW_SECRET)?;
             files.schemes.insert(name.clone(), path);
         }
-        for case in design.handshakes.iter().filter(|it| it.foreign.has_commands()) {
+        for case in design
+            .handshakes
+            .iter()
+            .filter(|it| it.foreign.has_commands())
+        {
             if !files.issued.contains_key(&key(case)) {
                 let folder = files.path(&files.issued.len().to_string());
-                files.issued.insert(key(case), issue(case, registry, folder)?);
+                files
+                    .issued
+                    .insert(key(case), issue(case, registry, folder)?);
             }
         }
         Ok(files)
+    }
+
+    pub(super) fn folder(&self) -> &Path {
+        self.folder.path()
     }
 
     fn path(&self, name: &str) -> PathBuf {
@@ -113,6 +123,8 @@ impl Files {
         let _ = fs::create_dir(&scratch);
         command.env("SSLKEYLOGFILE", scratch.join("keys.log"));
         command.env("NETBENCH_SCRATCH", scratch);
+        // A link around this run is not the one that the client is on.
+        command.env_remove(link::VARIABLE);
         command
     }
 
@@ -143,7 +155,7 @@ impl Files {
             ("NETBENCH_AUTH", algorithm(&case.auth)),
         ]);
         shell.envs([
-            ("NETBENCH_HOST", HOST.to_owned()),
+            ("NETBENCH_HOST", SERVER_END.to_string()),
             ("NETBENCH_PORT", PORT.to_string()),
             ("NETBENCH_NAME", SERVER_NAME.to_owned()),
             ("NETBENCH_PROTOCOL", case.protocol.to_string()),
@@ -178,14 +190,22 @@ fn private_folder() -> io::Result<(TempDir, Child)> {
         .tempdir_in(usual.unwrap_or("/tmp".into()))?;
     symlink(env::current_exe()?, folder.path().join("netbench"))?;
     let mut remover = Command::new("/bin/sh");
-    remover.args(["-c", r#"read -r _; rm -rf -- "$1""#, "sh"]).arg(folder.path());
-    remover.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+    remover
+        .args(["-c", r#"read -r _; rm -rf -- "$1""#, "sh"])
+        .arg(folder.path());
+    remover
+        .stdin(Stdio::piped())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null());
     Ok((folder, remover.current_dir("/").process_group(0).spawn()?))
 }
 
 fn issue(case: &Handshake, registry: &Registry, folder: PathBuf) -> Result<Issued> {
     let issuer = Issuer::new(&case.chain, registry)?;
-    let identity = issuer.server(&[SERVER_NAME, HOST], &registry.get(&case.auth)?)?;
+    let identity = issuer.server(
+        &[SERVER_NAME, &SERVER_END.to_string()],
+        &registry.get(&case.auth)?,
+    )?;
     let chain = identity.chain().to_vec();
     let texts = [
         pem::encode_chain(&chain).into(),

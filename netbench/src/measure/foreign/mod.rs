@@ -6,7 +6,7 @@ mod program;
 
 use std::time::{Duration, Instant};
 
-use linkemu::Link;
+use linkemu::{Backend, Link};
 use suites::Registry;
 use tls_engine::Side;
 
@@ -21,7 +21,8 @@ use super::pki::SERVER_NAME;
 use super::transport::{Emulated, Transport, path_of};
 use crate::Result;
 use crate::analyse::trace::Seen;
-use crate::case::{Cause, Failure, Handshake, Measurements, Metric};
+use crate::case::{Cause, Failure, Handshake, LinkSpec, Measurements, Metric};
+use crate::store::link::{self, HandOver};
 
 const LISTEN_LIMIT: Duration = Duration::from_secs(10);
 /// The link's counts, which cannot be parted among several connections.
@@ -50,6 +51,7 @@ pub(super) struct Served {
     /// Unless that is a command too.
     client: Option<Client>,
     link: Link,
+    _hand_over: HandOver,
 }
 
 pub(super) struct Outcome {
@@ -65,8 +67,19 @@ fn failed(detail: String) -> Failure {
 
 impl Served {
     /// The outer error is the harness's own.
-    pub fn start(setup: Setup<'_>, link: Link) -> Result<Result<Self, Failure>> {
-        let command = || setup.files.server(setup.case, setup.limit);
+    pub fn start(
+        setup: Setup<'_>,
+        spec: &LinkSpec,
+        network: Backend,
+    ) -> Result<Result<Self, Failure>> {
+        let link = Link::open(network, &spec.model())?;
+        // By this, `netbench server` fits its flights to the link, as in a pair.
+        let _hand_over = link::hand_over(spec, network, 0, setup.files.folder())?;
+        let command = || {
+            let mut command = setup.files.server(setup.case, setup.limit);
+            command.env(link::VARIABLE, _hand_over.folder.path());
+            command
+        };
         let mut server = Program::start(&link, Side::Server, command)?;
         let cause = match await_listener(&mut server.process, LISTEN_LIMIT, |_| None)? {
             Listening::Yes | Listening::Signalled(_) => {
@@ -77,6 +90,7 @@ impl Served {
                     server,
                     client,
                     link,
+                    _hand_over,
                 }));
             }
             Listening::Ended(status) => format!("{} before it listened", ending(status)),
@@ -107,7 +121,9 @@ impl Served {
         }
         let mut served = Some(self);
         if let Some(failure) = &mut failure {
-            failure.detail.extend(served.take().map(|it| it.server.last_words()));
+            failure
+                .detail
+                .extend(served.take().map(|it| it.server.last_words()));
         }
         Ok(Outcome {
             measurements,
@@ -136,11 +152,17 @@ impl Served {
         let (case, files) = (setup.case, setup.files);
         self.link.take_counters()?;
         self.link.start_capture_at_client()?;
-        let mut client = Program::start(&self.link, Side::Client, || files.client(case, setup.job))?;
+        let mut client =
+            Program::start(&self.link, Side::Client, || files.client(case, setup.job))?;
         let (start, mut failed_at) = (Instant::now(), None);
         let status = loop {
-            let has_failed = self.server.process.status()?.is_some_and(|it| !it.success());
-            let is_alone = has_failed && failed_at.get_or_insert_with(Instant::now).elapsed() > GRACE;
+            let has_failed = self
+                .server
+                .process
+                .status()?
+                .is_some_and(|it| !it.success());
+            let is_alone =
+                has_failed && failed_at.get_or_insert_with(Instant::now).elapsed() > GRACE;
             match client.process.status()? {
                 None if !is_alone && start.elapsed() < setup.limit => std::thread::sleep(TURN),
                 status => break status,
@@ -183,9 +205,15 @@ fn own_client(setup: Setup<'_>, link: &Link) -> Result<Client> {
         cached_ocsp: None,
     };
     let workers = crew.client_workers.clone();
-    Client::new(setup.case, setup.registry, credentials, workers, &|side, config| {
-        config.path = path_of(link.model());
-        crew.cores.fit(side, config);
-        Ok(())
-    })
+    Client::new(
+        setup.case,
+        setup.registry,
+        credentials,
+        workers,
+        &|side, config| {
+            config.path = path_of(link.model());
+            crew.cores.fit(side, config);
+            Ok(())
+        },
+    )
 }

@@ -134,7 +134,7 @@ impl Costs {
                 + trips * link.rtt().as_secs_f64()
                 + link.model().expected_wait(trips as u32).as_secs_f64()
                 + transit(link, &h.carriage, bytes)
- + f64::from(h.foreign.is_timed_by_packets()) * PROCESS_SECONDS;
+                + f64::from(h.foreign.is_timed_by_packets()) * PROCESS_SECONDS;
             let dearer = if h.carriage.is_quic() {
                 QUIC_SIMULATION
             } else {

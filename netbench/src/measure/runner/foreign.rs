@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use linkemu::{Backend, Link};
+use linkemu::Backend;
 
 use super::emulated::PairExecutor;
 use super::executor::Executor;
@@ -59,20 +59,23 @@ impl<'a> CommandExecutor<'a> {
     }
 
     fn serve(&self, link: usize, handshake: usize) -> Result<Result<Served, Failure>> {
-        let model = self.own.idle.design.links[link].model();
-        Served::start(self.setup(handshake), Link::open(self.network, &model)?)
+        let spec = &self.own.idle.design.links[link];
+        Served::start(self.setup(handshake), spec, self.network)
     }
 
     fn keep(&mut self, case: usize, served: Option<Served>) {
         let has_room = self.kept.len() < MAX_KEPT;
-        self.kept.extend(served.filter(|_| has_room).map(|it| (case, it)));
+        self.kept
+            .extend(served.filter(|_| has_room).map(|it| (case, it)));
     }
 }
 
 impl Executor for CommandExecutor<'_> {
     fn field_backends(&self) -> Vec<Option<&str>> {
         let both = (self.own.field_backends().into_iter()).zip(&self.own.idle.design.handshakes);
-        Vec::from_iter(both.map(|(ours, case)| ours.filter(|_| !case.foreign.is_timed_by_packets())))
+        Vec::from_iter(
+            both.map(|(ours, case)| ours.filter(|_| !case.foreign.is_timed_by_packets())),
+        )
     }
 
     fn attempt(&mut self, slot: Slot) -> Result<(Measurements, Option<Failure>)> {
@@ -84,11 +87,15 @@ impl Executor for CommandExecutor<'_> {
         if kept.as_mut().map(Served::still_listens).transpose()? == Some(false) {
             kept = None;
         }
-        let served = match kept.map_or_else(|| self.serve(slot.link, slot.handshake), |it| Ok(Ok(it)))? {
-            Ok(served) => served,
-            Err(failure) => return Ok((Measurements::default(), Some(failure))),
-        };
-        let (seed, start) = (self.own.seeds.of(slot, &design.links[slot.link]), Instant::now());
+        let served =
+            match kept.map_or_else(|| self.serve(slot.link, slot.handshake), |it| Ok(Ok(it)))? {
+                Ok(served) => served,
+                Err(failure) => return Ok((Measurements::default(), Some(failure))),
+            };
+        let (seed, start) = (
+            self.own.seeds.of(slot, &design.links[slot.link]),
+            Instant::now(),
+        );
         let mut outcome = served.attempt(self.setup(slot.handshake), seed)?;
         self.own.watchdog.record(start, &mut outcome.measurements);
         self.keep(slot.case, outcome.served);

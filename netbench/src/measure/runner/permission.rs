@@ -9,7 +9,10 @@ use crate::{Error, Result};
 
 /// An experiment file is data that people share, and a stored run is too.
 pub(super) fn check_allowed(design: &Design, options: &RunOptions) -> Result<()> {
-    let commands = design.handshakes.iter().flat_map(|it| it.foreign.commands());
+    let commands = design
+        .handshakes
+        .iter()
+        .flat_map(|it| it.foreign.commands());
     let commands = distinct(commands.cloned());
     if commands.is_empty() || options.allow_commands {
         return Ok(());
@@ -21,7 +24,10 @@ pub(super) fn check_allowed(design: &Design, options: &RunOptions) -> Result<()>
 
 /// Another program has real sockets, and computes in real time.
 pub(super) fn check_possible(design: &Design, network: Backend) -> Result<()> {
-    let mut foreign = design.handshakes.iter().filter(|it| it.foreign.has_commands());
+    let mut foreign = design
+        .handshakes
+        .iter()
+        .filter(|it| it.foreign.has_commands());
     if foreign.clone().next().is_some() && network == Backend::Sim {
         return Err(Error::Refused(match Backend::Packet.probe() {
             Ok(()) => "sim has no sockets for server_command and client_command; use --network \

@@ -30,12 +30,20 @@ pub(crate) struct Emulated<'a> {
 impl<'a> Emulated<'a> {
     pub fn new(link: &'a Link, threads: &'a Threads) -> Self {
         let udp = OnceCell::new();
-        Self { link, threads, udp, port: None }
+        Self {
+            link,
+            threads,
+            udp,
+            port: None,
+        }
     }
 
     /// Its streams go to a command that listens on the server's end.
     pub fn with_port(self, port: u16) -> Self {
-        Self { port: Some(port), ..self }
+        Self {
+            port: Some(port),
+            ..self
+        }
     }
 }
 

@@ -213,6 +213,9 @@ fn draw(sheet: &Sheet, link: &str, cases: &[Shown], ruling: Ruling) -> Drawing {
     let unseen = cases
         .iter()
         .any(|case| case.summary.succeeded > 0 && case.summary.get(Metric::ServerCpuNs).is_none());
+    if (cases.iter()).any(|case| case.entry.handshake.foreign.is_timed_by_packets()) {
+        canvas.note("With a client's command, all but the round trips counts as waiting.");
+    }
     if by.goal == Metric::SfinRecvNs && cases.iter().any(|case| case.entry.handshake.mutual) {
         canvas.note("With mutual, sending includes bytes that may follow the server's Finished.");
     }

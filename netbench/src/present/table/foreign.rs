@@ -25,7 +25,10 @@ pub(super) fn notes(results: &Results) -> Vec<String> {
          verification are only declared."
             .to_owned()
     });
-    let is_unread = |it: &Summary| it.get(Metric::ChainChecked).is_some_and(|it| it.min().value < 1.0);
+    let is_unread = |it: &Summary| {
+        it.get(Metric::ChainChecked)
+            .is_some_and(|it| it.min().value < 1.0)
+    };
     let unread = names(&is_unread)
         .map(|names| format!("For lack of a key log, so are the certificates of {names}."));
     [timed, any, unread].into_iter().flatten().collect()

@@ -3,8 +3,8 @@
 mod block;
 mod choice;
 mod columns;
-mod gate;
 mod foreign;
+mod gate;
 mod latex;
 mod layout;
 mod markdown;

@@ -217,7 +217,7 @@ fn a_row_cannot_lose_what_makes_its_case() {
             "{error}"
         );
     }
-    let marked = written().replace(",false,false,\"'=Z", ",false,true,\"'=Z");
+    let marked = written().replace(",false,\"'=Z", ",true,\"'=Z");
     let error = read_bytes(marked.into_bytes()).unwrap_err();
     assert!(
         error.to_string().contains("the row is `modelled`"),

@@ -97,7 +97,11 @@ impl Seen {
             let (port, opens, payload) = transport(frame, is_quic)?;
             // A packet of another version only asks which ones the server has.
             let is_probe = is_quic && payload.get(1..5).map(big_endian) != Some(1);
-            (opens && frame.direction == Direction::ToServer).then_some((port, frame.sent?, is_probe))
+            (opens && frame.direction == Direction::ToServer).then_some((
+                port,
+                frame.sent?,
+                is_probe,
+            ))
         };
         let openings = Vec::from_iter(capture.frames.iter().filter_map(opened));
         let Some(&(port, start, _)) = openings.iter().find(|it| !it.2) else {
@@ -164,12 +168,18 @@ fn certificates(message: &[u8]) -> Option<Vec<Vec<u8>>> {
 /// The client's port, whether the frame can open a connection, and its payload.
 fn transport(frame: &Frame, is_quic: bool) -> Option<(u16, bool, &[u8])> {
     let (ports, opens, payload) = match SlicedPacket::from_ethernet(&frame.bytes).ok()?.transport? {
-        TransportSlice::Tcp(it) if !is_quic => {
-            ([it.source_port(), it.destination_port()], it.syn(), it.payload())
-        }
+        TransportSlice::Tcp(it) if !is_quic => (
+            [it.source_port(), it.destination_port()],
+            it.syn(),
+            it.payload(),
+        ),
         TransportSlice::Udp(it) if is_quic => {
             let is_initial = it.payload().first().is_some_and(|it| it & 0xb0 == 0x80);
-            ([it.source_port(), it.destination_port()], is_initial, it.payload())
+            (
+                [it.source_port(), it.destination_port()],
+                is_initial,
+                it.payload(),
+            )
         }
         _ => return None,
     };

@@ -184,14 +184,17 @@ impl Quantity {
         if !allowance.drift || summary.case.handshake.compute.is_calibrated() {
             return Some([low, high]);
         }
-        let (value, [down, up]) = (self.of(summary)?.value, drift(metric, summary));
+        let (value, [down, up]) = (
+            self.of(summary)?.value,
+            drift(metric, summary, allowance.chance),
+        );
         Some([low.min(value - down).max(0.0), high.max(value + up)])
     }
 }
 
 /// How far down and up the computing in a time usually strayed from its median. More samples do not
-/// shrink this, as they do not average out a machine's moods.
-fn drift(metric: Metric, summary: &Summary) -> [f64; 2] {
+/// shrink this, as they do not average out a machine's moods. More runs do.
+fn drift(metric: Metric, summary: &Summary, chance: f64) -> [f64; 2] {
     let sources = match metric.nature() {
         Nature::Milestone if metric != Metric::ConnectNs => {
             vec![Metric::ClientCpuNs, Metric::ServerCpuNs]
@@ -202,6 +205,8 @@ fn drift(metric: Metric, summary: &Summary) -> [f64; 2] {
     let samples = (sources.into_iter()).filter_map(|it| Quantity::sample(it, summary));
     samples.fold([0.0; 2], |[down, up], (times, uses)| {
         let ([least, most], median) = (usual(&times), times.median().value);
+        let [low, high] = times.clustered_interval(summary.runs.len(), chance);
+        let (least, most) = (least.max(low), most.min(high));
         [down + (median - least) / uses, up + (most - median) / uses]
     })
 }

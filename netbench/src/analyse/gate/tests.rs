@@ -127,7 +127,16 @@ fn computing_may_drift_as_far_as_it_varied_however_many_samples_there_are() {
     assert!(CPU.ratio(&drifted, &old).unwrap().ends()[0] > 1.05);
     assert!(matches!(outcome(CPU, &drifted, &old), Outcome::Open(_)));
     assert!(is_worse(outcome(CPU, &slower, &old)));
-    // So may a time that is all computing.
+    // Of 100 runs, 38 may lie beyond each end.
+    let [often_old, often_new] = [&old, &drifted].map(|it| Summary {
+        runs: (0..100).map(|run| run.to_string()).collect(),
+        ..it.clone()
+    });
+    assert_eq!(
+        outcome(CPU, &often_new, &often_old),
+        Outcome::Worse([1076.0 / 1023.0, 1123.0 / 976.0])
+    );
+    // A time that is all computing drifts too.
     let [old, drifted] = [old, drifted].map(|mut it| {
         it.distributions[SfinRecvNs as usize] = it.get(ClientCpuNs).cloned();
         it

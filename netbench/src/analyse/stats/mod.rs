@@ -213,6 +213,13 @@ impl Distribution {
         Some(self.between(low, self.count() + 1 - high))
     }
 
+    /// The median's interval if the values came in so many clusters, each worth only one.
+    pub fn clustered_interval(&self, clusters: usize, chance: f64) -> [f64; 2] {
+        let outside = safe_rank(clusters, 0.5, chance / 2.0).saturating_sub(1);
+        let rank = outside * self.count() / clusters.max(1) + 1;
+        self.between(rank, self.count() + 1 - rank)
+    }
+
     /// Counted from below, and from above.
     fn safe_ranks(&self, percent: usize, chance: f64) -> [usize; 2] {
         [percent, 100 - percent]

@@ -2,7 +2,7 @@
 
 use super::View;
 use super::choice::Choice;
-use super::columns::Column;
+use super::columns::{Column, Unit};
 use super::layout::tables;
 use crate::Results;
 use crate::analyse::change::Quantity;
@@ -98,14 +98,24 @@ impl View {
         gate
     }
 
+    /// A table's digits would hide a change in a short time.
+    fn figure(&self, quantity: Quantity, summary: &Summary) -> String {
+        let is_short = |ns: &f64| quantity.is_time() && *ns < 1e7;
+        let short = quantity
+            .of(summary)
+            .and_then(|it| it.exact())
+            .filter(is_short);
+        match (quantity.events(summary), short, self.unit) {
+            (Some((events, attempts)), ..) => format!("{events} of {attempts}"),
+            (_, Some(ns), Unit::Ms) => format!("{:.3}", ns / 1e6),
+            (_, Some(ns), Unit::S) => format!("{:.6}", ns / 1e9),
+            _ => (Column::showing(quantity).cell(summary, self.unit)).unwrap_or_default(),
+        }
+    }
+
     /// "went from 100.0 to 115.0 ms, 15% worse (12.1% to 17.4%)"
     fn change(&self, check: &Check, ends: [f64; 2]) -> String {
-        let [old, new] = [check.old, check.new].map(|it| match check.quantity.events(it) {
-            Some((events, attempts)) => format!("{events} of {attempts}"),
-            None => Column::showing(check.quantity)
-                .cell(it, self.unit)
-                .unwrap_or_default(),
-        });
+        let [old, new] = [check.old, check.new].map(|it| self.figure(check.quantity, it));
         let mut words = format!("went from {old} to {new}");
         if check.quantity.is_time() {
             words += &format!(" {}", self.unit.name());

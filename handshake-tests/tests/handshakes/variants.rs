@@ -133,6 +133,25 @@ fn a_restored_proof_is_still_verified() {
 }
 
 #[test]
+fn a_later_change_can_answer_an_earlier_one() {
+    let answering = |name| {
+        with(Pair::optls(), |it| {
+            let answer = move |hs: &Handshake| Ok([hs.addition(name)?, vec![1]].concat());
+            let check = |hs: &Handshake, body: &[u8]| {
+                assert_eq!(body, [7, 7, 7, 7, 7, 1]);
+                assert_eq!(hs.addition("challenge")?, [7; 5]);
+                Ok(())
+            };
+            it.add_field(Side::Client, T::CLIENT_HELLO, "challenge", five_bytes, accept)
+                .add_message(Side::Server, T::ENCRYPTED_EXTENSIONS, "Answer", answer, check)
+        })
+    };
+    assert_success(&answering("challenge").run(), "an answer");
+    let unknown = answering("other").run();
+    assert!(matches!(unknown.server.connection.error(), Some(Error::Misuse(_))));
+}
+
+#[test]
 fn a_failed_check_ends_the_handshake() {
     const WRONG: Error = Error::IllegalParameter("a wrong value");
     let refuse = |_: &Handshake, _: &[u8]| Err(WRONG);
@@ -158,7 +177,11 @@ fn changes_that_no_finished_would_cover_are_refused() {
     let late = with(Pair::tls(), |it| {
         it.add_message(Side::Client, T::FINISHED, "Late", five_bytes, accept)
     });
-    assert!(refusal(late).contains("Late: it cannot be made at the client's Finished"));
+    assert!(refusal(late).contains("Late: the client's Finished cannot be changed"));
+    let unsent = with(Pair::tls(), |it| {
+        it.add_field(Side::Client, T::ENCRYPTED_EXTENSIONS, "Odd", five_bytes, accept)
+    });
+    assert!(refusal(unsent).contains("Odd: a client never sends EncryptedExtensions"));
     let compressed = with(Pair::tls().compressed(&Zlib), unchecked);
     assert!(refusal(compressed).contains("cannot also be compressed"));
 }

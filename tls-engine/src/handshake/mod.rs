@@ -113,6 +113,8 @@ pub struct Handshake {
     transcript: Transcript,
     /// What a [`Variant`] does to messages on their way to and from the transcript.
     changes: Arc<[Change]>,
+    /// The fields and messages that it has added, by name.
+    additions: Mutex<Vec<(&'static str, Vec<u8>)>>,
     /// A message that has been looked at, and is not yet in the transcript.
     peeked: Option<Vec<u8>>,
     psk: Option<Psk>,
@@ -142,6 +144,7 @@ impl Handshake {
             offered: Extensions::default(),
             transcript: Transcript::default(),
             changes: Arc::default(),
+            additions: Mutex::default(),
             peeked: None,
             psk: None,
             early_data: None,

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use super::{ExtensionType, Extensions, Flow, Handshake};
 use crate::codec::{Prefix, Reader, Writer};
 use crate::message::HEADER_LEN;
-use crate::{Algorithm, Config, Error, HandshakeType, Protocol, Side};
+use crate::{Algorithm, Config, Error, HandshakeType, Protocol, Side, lock};
 
 /// A change's place is added to these, for its new message or its extension of ClientHello.
 const FIRST_TYPE: u8 = 0xe0;
@@ -25,6 +25,10 @@ const INNER: [HandshakeType; 5] = [
     HandshakeType::CERTIFICATE,
     HandshakeType::CERTIFICATE_VERIFY,
     HandshakeType::KEM_ENCAPSULATION,
+];
+const SERVER_ONLY: [HandshakeType; 2] = [
+    HandshakeType::ENCRYPTED_EXTENSIONS,
+    HandshakeType::CERTIFICATE_REQUEST,
 ];
 const HELLOS: [(Side, HandshakeType); 2] = [
     (Side::Client, HandshakeType::CLIENT_HELLO),
@@ -113,7 +117,8 @@ impl Variant {
         write: impl Fn(&Handshake) -> Result<Vec<u8>, Error> + Send + Sync + 'static,
         check: impl Fn(&Handshake, &[u8]) -> Result<(), Error> + Send + Sync + 'static,
     ) -> Self {
-        self.with(Effect::Field, sender, kind, name, addition(write, check))
+        let steps = addition(name, write, check);
+        self.with(Effect::Field, sender, kind, name, steps)
     }
 
     /// Sends a new message, with the body that `write` makes, right after another and under its
@@ -126,7 +131,8 @@ impl Variant {
         write: impl Fn(&Handshake) -> Result<Vec<u8>, Error> + Send + Sync + 'static,
         check: impl Fn(&Handshake, &[u8]) -> Result<(), Error> + Send + Sync + 'static,
     ) -> Self {
-        self.with(Effect::Message, sender, after, name, addition(write, check))
+        let steps = addition(name, write, check);
+        self.with(Effect::Message, sender, after, name, steps)
     }
 
     fn with(
@@ -157,8 +163,11 @@ impl Variant {
         Some(match change.effect {
             _ if self.changes.len() > MAX_CHANGES => format!("the limit is {MAX_CHANGES} changes"),
             _ if !INNER.contains(&kind) && !is_hello => format!(
-                "it cannot be made at the {sender}'s {kind}; choose among {INNER:?}, or add a field to a hello"
+                "the {sender}'s {kind} cannot be changed so; choose among {INNER:?}, or add a field to a hello"
             ),
+            _ if sender == Side::Client && SERVER_ONLY.contains(&kind) => {
+                format!("a client never sends {kind}; use Side::Server")
+            }
             _ if self.changes.iter().filter(rewrites).count() > 1 => {
                 format!("the {sender}'s {kind} is rewritten twice")
             }
@@ -182,12 +191,17 @@ impl Variant {
 }
 
 fn addition(
+    name: &'static str,
     write: impl Fn(&Handshake) -> Result<Vec<u8>, Error> + Send + Sync + 'static,
     check: impl Fn(&Handshake, &[u8]) -> Result<(), Error> + Send + Sync + 'static,
 ) -> [Arc<Step>; 2] {
     [
-        Arc::new(move |hs, _| write(hs)),
-        Arc::new(move |hs, bytes| check(hs, bytes).map(|()| Vec::new())),
+        Arc::new(move |hs, _| write(hs).inspect(|bytes| hs.keep_addition(name, bytes))),
+        Arc::new(move |hs, bytes| {
+            check(hs, bytes)?;
+            hs.keep_addition(name, bytes);
+            Ok(Vec::new())
+        }),
     ]
 }
 
@@ -238,6 +252,20 @@ impl Protocol for Variant {
 }
 
 impl Handshake {
+    /// What a [`Variant`]'s field or message of this name held, once it was sent or has passed its
+    /// check. The peer is not yet authenticated.
+    pub fn addition(&self, name: &str) -> Result<Vec<u8>, Error> {
+        let additions = lock(&self.additions);
+        // After a HelloRetryRequest, the second hello's counts.
+        let last = additions.iter().rfind(|(own, _)| *own == name);
+        (last.map(|(_, bytes)| bytes.clone()))
+            .ok_or(Error::Misuse("no field or message of that name has passed"))
+    }
+
+    fn keep_addition(&self, name: &'static str, bytes: &[u8]) {
+        lock(&self.additions).push((name, bytes.to_vec()));
+    }
+
     fn changes_at(
         &self,
         effect: Effect,

@@ -142,13 +142,28 @@ fn a_later_change_can_answer_an_earlier_one() {
                 assert_eq!(hs.addition("challenge")?, [7; 5]);
                 Ok(())
             };
-            it.add_field(Side::Client, T::CLIENT_HELLO, "challenge", five_bytes, accept)
-                .add_message(Side::Server, T::ENCRYPTED_EXTENSIONS, "Answer", answer, check)
+            it.add_field(
+                Side::Client,
+                T::CLIENT_HELLO,
+                "challenge",
+                five_bytes,
+                accept,
+            )
+            .add_message(
+                Side::Server,
+                T::ENCRYPTED_EXTENSIONS,
+                "Answer",
+                answer,
+                check,
+            )
         })
     };
     assert_success(&answering("challenge").run(), "an answer");
     let unknown = answering("other").run();
-    assert!(matches!(unknown.server.connection.error(), Some(Error::Misuse(_))));
+    assert!(matches!(
+        unknown.server.connection.error(),
+        Some(Error::Misuse(_))
+    ));
 }
 
 #[test]
@@ -179,7 +194,13 @@ fn changes_that_no_finished_would_cover_are_refused() {
     });
     assert!(refusal(late).contains("Late: the client's Finished cannot be changed"));
     let unsent = with(Pair::tls(), |it| {
-        it.add_field(Side::Client, T::ENCRYPTED_EXTENSIONS, "Odd", five_bytes, accept)
+        it.add_field(
+            Side::Client,
+            T::ENCRYPTED_EXTENSIONS,
+            "Odd",
+            five_bytes,
+            accept,
+        )
     });
     assert!(refusal(unsent).contains("Odd: a client never sends EncryptedExtensions"));
     let compressed = with(Pair::tls().compressed(&Zlib), unchecked);

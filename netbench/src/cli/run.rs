@@ -22,6 +22,7 @@ use crate::{Error, Experiment, Format, Registry, Result, Results, RunOptions, Sh
   netbench run paper --dry-run
   netbench run mine.toml --samples 100 --out runs/mine
   netbench run loss --network sim --samples 2000
+  netbench run web --network sim --calibration server.json --seed 1
   netbench run --resume --out runs/mine
   netbench run paper --samples 8000 --shard 3/200 --out runs/paper/shard-3 --resume")]
 pub(super) struct Args {
@@ -47,6 +48,13 @@ pub(super) struct Args {
     /// Attempts per case, in place of the experiment's. With --resume, more extend the run.
     #[arg(long, value_name = "N", value_parser = experiment::samples)]
     samples: Option<u64>,
+    /// The seed of loss and jitter, in place of the experiment's.
+    #[arg(long, value_name = "N", value_parser = experiment::seed)]
+    seed: Option<u64>,
+    /// Replay the times in this file, from `netbench calibrate`, at each end that names none.
+    /// With a seed, a run on sim then repeats exactly on any machine.
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["replay_compute", "backend"])]
+    calibration: Option<PathBuf>,
     /// What carries the packets: netem or packet, in real time; sim, on a virtual clock; or auto, the first that works.
     #[arg(long, default_value = "auto")]
     network: Network,
@@ -109,6 +117,12 @@ pub(super) fn run(args: Args, algorithms: Algorithms<'_>) -> Result<()> {
     let mut experiment = load(source.as_deref(), &options, &registry)?;
     if let Some(samples) = args.samples {
         experiment.set_samples(samples)?;
+    }
+    if let Some(seed) = args.seed {
+        experiment.set_seed(seed);
+    }
+    if let Some(file) = args.calibration {
+        experiment.set_calibration(file)?;
     }
     if let Some(goal) = args.comparing.metric {
         let refusal = |cause| Error::Usage(format!("--metric: {cause}"));

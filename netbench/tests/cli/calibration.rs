@@ -68,6 +68,41 @@ fn each_end_replays_its_own_file_and_the_folder_needs_neither() {
 }
 
 #[test]
+fn the_flags_calibrate_and_seed_an_experiment_that_does_neither() {
+    let scratch = with_two_machines();
+    let lossy = experiment("").replace("seed = 1\n[link]", "[link]\nloss = '20%'");
+    scratch.write("e.toml", &lossy);
+    let run = "run e.toml --network sim --samples 20 --calibration sub/xeon.json";
+    let times = |out: &str, seed: u64| {
+        scratch.succeed(&format!("{run} --seed {seed} --out {out}"));
+        let mut rows = scratch.rows(out);
+        rows.sort_by_key(|row| (row["case"].clone(), row["sample"].clone()));
+        Vec::from_iter(rows.iter().map(|row| row["first_byte_ns"].clone()))
+    };
+    let first = times("a", 5);
+    assert_eq!(first, times("b", 5));
+    assert_ne!(first, times("c", 6));
+    let resume = format!("{run} --resume --out a --seed");
+    scratch.succeed(&format!("{resume} 5"));
+    scratch.fail(&format!("{resume} 6"), 1, "changed in its seed");
+    let other = "run --resume --out a --calibration sub/phone.json";
+    scratch.fail(other, 1, "changed in its calibration files");
+
+    // An end's own file wins.
+    scratch.write("sub/own.toml", &experiment("client_cpu = 'phone.json'"));
+    scratch.succeed("run sub/own.toml --network sim --calibration sub/xeon.json --out own");
+    for row in scratch.rows("own") {
+        let cpus = [&row["client_cpu"], &row["server_cpu"]];
+        assert_eq!(cpus, ["phone.json", "xeon.json"]);
+        let ms = |column: &str| row[column].parse::<u64>().unwrap() / MS;
+        assert_eq!([ms("server_cpu_ns"), ms("client_cpu_ns")], [30, 80]);
+    }
+    let lacking = "run tour --calibration sub/xeon.json";
+    scratch.fail(lacking, 2, "xeon.json has no times for");
+    scratch.fail("run --calibration no.json", 2, "cannot read no.json");
+}
+
+#[test]
 fn rows_of_different_calibrations_never_pool() {
     let scratch = with_two_machines();
     scratch.succeed("run sub/e.toml --out old --network sim");

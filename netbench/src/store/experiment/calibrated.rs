@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use super::{Catalog, DEFAULT_TIMEOUT, Experiment};
-use crate::case::{Calibration, Case, Design};
+use crate::case::order::distinct;
+use crate::case::{Calibration, Case, Design, Handshake, text};
 use crate::store::recorded;
 use crate::{Error, Result};
 
@@ -20,13 +21,39 @@ impl Experiment {
         experiment.calibrated()
     }
 
+    /// Makes each end that names no calibration of its own replay the times in this file. Rows
+    /// hold the file's name without its folder.
+    pub fn set_calibration(&mut self, path: impl AsRef<Path>) -> Result<()> {
+        let (path, design) = (path.as_ref(), &mut self.design);
+        if design.has_commands() {
+            let cause = "another program cannot replay a calibration; leave --calibration out";
+            return Err(Error::Usage(cause.to_owned()));
+        }
+        let refusal = |cause| Error::Usage(format!("--calibration: {cause}"));
+        let read = Calibration::read(path).map_err(|cause| refusal(cause.to_string()))?;
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let name = text::path(&name).map_err(refusal)?;
+        let digest = read.digest();
+        design.calibrations.insert(digest.clone(), read);
+        for it in design.handshakes.iter_mut().map(|it| &mut it.compute) {
+            for (file, times) in [
+                (&mut it.client_cpu, &mut it.client_calibration),
+                (&mut it.server_cpu, &mut it.server_calibration),
+            ] {
+                file.get_or_insert_with(|| name.clone());
+                times.get_or_insert_with(|| digest.clone());
+            }
+        }
+        design.handshakes = distinct(design.handshakes.drain(..));
+        self.use_calibrations()
+    }
+
     pub(super) fn calibrated(mut self) -> Result<Self> {
         let design = &mut self.design;
         let folder = Path::new(&design.name).parent().unwrap_or(Path::new(""));
         recorded::read(&mut design.links, folder)?;
-        let (mut digests, mut used) = (BTreeMap::new(), BTreeSet::new());
+        let mut digests = BTreeMap::new();
         for handshake in &mut design.handshakes {
-            used.extend(handshake.real_algorithms().map(str::to_owned));
             let it = &mut handshake.compute;
             for (key, file, digest) in [
                 ("client_cpu", &it.client_cpu, &mut it.client_calibration),
@@ -41,11 +68,21 @@ impl Experiment {
                 *digest = digests.get(file).cloned();
             }
         }
+        self.use_calibrations()?;
+        Ok(self)
+    }
+
+    fn use_calibrations(&mut self) -> Result<()> {
+        let design = &mut self.design;
+        let used = design
+            .handshakes
+            .iter()
+            .flat_map(Handshake::real_algorithms);
+        let used = BTreeSet::from_iter(used);
         // A manifest must stay small, and a file may hold megabytes of other algorithms' times.
         for calibration in design.calibrations.values_mut() {
-            calibration.recordings.retain(|name, _| used.contains(name));
+            (calibration.recordings).retain(|name, _| used.contains(name.as_str()));
         }
-        (design.add_stand_ins(&mut self.registry)).map_err(Error::Usage)?;
-        Ok(self)
+        (design.add_stand_ins(&mut self.registry)).map_err(Error::Usage)
     }
 }

@@ -157,6 +157,11 @@ impl Experiment {
         self.design.samples = check_samples(samples).map_err(Error::Usage)?;
         Ok(())
     }
+
+    /// Replaces the seed of loss, jitter and replayed times.
+    pub fn set_seed(&mut self, seed: u64) {
+        self.design.seed = Some(seed);
+    }
 }
 
 impl Catalog {

@@ -8,6 +8,7 @@ use super::paper::{self, Published};
 use super::stats::{Bound, Estimate};
 use crate::analyse::summary::Summary;
 use crate::analyse::warnings::Warning;
+use crate::case::order::grouped;
 use crate::case::text::listed;
 use crate::case::{Case, Manifest, Metric};
 use crate::{Result, Results};
@@ -18,6 +19,8 @@ pub(crate) enum Reference {
         results: Results,
         /// Places in `results.cases`, by handshake and link settings, with and without the name.
         index: HashMap<Case, usize>,
+        /// Those of the calibrated cases, each by the real case that it alone stands for.
+        calibrated: HashMap<Case, usize>,
     },
 }
 
@@ -46,6 +49,13 @@ fn nameless(case: &Case) -> Case {
     Case { link, handshake }
 }
 
+fn uncalibrated(case: &Case) -> Case {
+    let mut case = nameless(case);
+    let compute = &mut case.handshake.compute;
+    (compute.client_cpu, compute.server_cpu) = (None, None);
+    case
+}
+
 impl Reference {
     /// `paper`, or anything that [`Results::load`] reads.
     pub fn load(typed: &Path) -> Result<Self> {
@@ -61,14 +71,31 @@ impl Reference {
             index.insert(summary.case.clone(), place);
             index.entry(nameless(&summary.case)).or_insert(place);
         }
-        Self::Run { results, index }
+        let calibrated = (results.cases.iter().enumerate())
+            .filter(|(_, it)| it.case.handshake.compute.cpus() != [None; 2])
+            .map(|(place, it)| (uncalibrated(&it.case), place));
+        let calibrated = (grouped(calibrated).into_iter())
+            .filter_map(|(case, places)| (places.len() == 1).then(|| (case, places[0])))
+            .collect();
+        Self::Run {
+            results,
+            index,
+            calibrated,
+        }
     }
 
     pub(crate) fn find(&self, case: &Case) -> Option<Counterpart<'_>> {
         match self {
             Self::Paper => paper::find(case).map(Counterpart::Published),
-            Self::Run { results, index } => {
-                let place = index.get(case).or_else(|| index.get(&nameless(case)))?;
+            Self::Run {
+                results,
+                index,
+                calibrated,
+            } => {
+                let place = (index.get(case))
+                    .or_else(|| index.get(&nameless(case)))
+                    .or_else(|| index.get(&uncalibrated(case)))
+                    .or_else(|| calibrated.get(&nameless(case)))?;
                 Some(Counterpart::Measured(&results.cases[*place]))
             }
         }
@@ -123,7 +150,8 @@ impl Reference {
             any(
                 "only one run replays its computing, which alone can make or hide a change",
                 |new, old| {
-                    new.case.handshake.compute.replayed != old.case.handshake.compute.replayed
+                    let [new, old] = [new, old].map(|it| &it.case.handshake.compute);
+                    new.is_replayed() != old.is_replayed()
                 },
             ),
             any(

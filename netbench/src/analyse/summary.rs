@@ -25,7 +25,8 @@ pub(crate) struct Summary {
     pub case: Case,
     /// The swept values that tell it from other cases. See [`Swept::words`](crate::case::Swept::words).
     pub variant: String,
-    /// Its handshake's rank among all of the runs, whatever is filtered out. A sweep of a number has one.
+    /// Its handshake's rank among all of the runs, whatever is filtered out. A sweep of a number or
+    /// of the transport has one.
     pub rank: usize,
     /// The case by whose times its own are divided.
     pub baseline: Option<Arc<Summary>>,

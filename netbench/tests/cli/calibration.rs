@@ -103,6 +103,34 @@ fn the_flags_calibrate_and_seed_an_experiment_that_does_neither() {
 }
 
 #[test]
+fn a_real_run_pairs_with_one_calibration_and_guesses_at_no_other() {
+    let scratch = with_two_machines();
+    scratch.write("real.toml", &experiment(""));
+    let swept = "client_cpu = ['phone.json', 'xeon.json']\nserver_cpu = 'xeon.json'";
+    scratch.write("sub/swept.toml", &experiment(swept));
+    for (out, file) in [
+        ("real", "real.toml"),
+        ("xeon", "real.toml --calibration sub/xeon.json"),
+        ("phone", "real.toml --calibration sub/phone.json"),
+        ("swept", "sub/swept.toml"),
+    ] {
+        scratch.succeed(&format!("run {file} --network sim --out {out}"));
+    }
+    let first_byte = |case: &Value| case["first_byte_ms"].clone();
+    for (ours, theirs, expected) in [
+        ("real", "xeon", true),
+        ("xeon", "real", true),
+        ("real", "swept", false),
+        ("phone", "xeon", false),
+    ] {
+        let case = &scratch.table(&format!("table {ours} --compare {theirs}"))[0];
+        let other = first_byte(&scratch.table(&format!("table {theirs}"))[0]);
+        let expected = if expected { other } else { Value::Null };
+        assert_eq!(first_byte(&case["compare"]), expected, "{ours}, {theirs}");
+    }
+}
+
+#[test]
 fn rows_of_different_calibrations_never_pool() {
     let scratch = with_two_machines();
     scratch.succeed("run sub/e.toml --out old --network sim");

@@ -260,6 +260,9 @@ fn each_transport_and_address_has_its_own_verdict() {
             assert_eq!(cell["handshake"], format!("Ours, {carriage} (modelled)"));
             assert_eq!(cell["second"], format!("Signed, {carriage} (modelled)"));
         }
+        // The first of Okabe and Ito's colours.
+        let map = scratch.read(&format!("run/report-figures/winner-{number}.svg"));
+        assert!(map.contains("#0072b2"), "{carriage}");
     }
     let crossovers = figure_data(&scratch, "crossover-1");
     assert_eq!(crossovers.len(), 3 * 2);

@@ -31,7 +31,13 @@ impl Selection<'_> {
         warnings: &mut Vec<Warning>,
     ) -> Result<Vec<Summary>> {
         let placed = place_handshakes(&Vec::from_iter(&cases));
-        let families = Vec::from_iter(placed.into_iter().map(|it| it.rest.handshake));
+        let mut families = Vec::from_iter(placed.into_iter().map(|it| it.rest.handshake));
+        // Else the maps of the two transports would give one colour to different handshakes.
+        if cases.iter().any(Summary::is_quic) {
+            for family in &mut families {
+                (family.carriage, family.schedule) = Default::default();
+            }
+        }
         let ranks = places(families.iter());
         for (summary, family) in cases.iter_mut().zip(&families) {
             summary.rank = ranks[family];

@@ -1,4 +1,4 @@
-//! Measures the error of emulated links, for `docs/links.md`.
+//! Measures the error of emulated links, for `docs/measurements.md`.
 //!
 //!     cargo run --release -p linkemu --example accuracy -- BACKEND [echo | busy | replies]...
 

@@ -2,7 +2,7 @@
 //!
 //! A [`Link`] joins a client and a server, and hands out ordinary TCP or UDP sockets whose traffic is
 //! delayed, limited and lost as its [`LinkModel`] says. It works from any thread of any program,
-//! and changes nothing on the host. `docs/links.md` gives the model and its measured error.
+//! and changes nothing on the host. `docs/links.md` gives the model, and `docs/measurements.md` its error.
 //!
 //! ```
 //! use linkemu::{Backend, Link, LinkModel};

@@ -12,7 +12,7 @@
 //! ```
 //!
 //! MIKE is new, and its safety with static keys under active attack is unconfirmed. Use it in a
-//! hybrid. The project's `docs/mike.md` has the caveats, and the notation of this crate's comments.
+//! hybrid. The project's `docs/mike.md` has the caveats, and this crate's README the notation of its comments.
 //!
 //! A build with debug assertions or overflow checks is not constant time.
 

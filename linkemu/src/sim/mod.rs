@@ -1,7 +1,7 @@
 //! A model of Linux's TCP across a link, on a virtual clock.
 //!
 //! It does no I/O and reads no clock, so the same calls give the same packets on any machine.
-//! `docs/links.md` says which kernel it follows, and how closely.
+//! `docs/links.md` says which kernel it follows, and `docs/measurements.md` how closely.
 //!
 //! ```
 //! use linkemu::{End, LinkModel, sim::Network};

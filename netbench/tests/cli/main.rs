@@ -10,6 +10,7 @@ mod figures;
 mod first_contact;
 mod flights;
 mod format_2;
+mod format_3;
 mod formats;
 mod gate;
 mod hosts;

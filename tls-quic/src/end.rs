@@ -11,6 +11,7 @@ use quinn_proto::{
     Endpoint, Event, Incoming, ReadError, StreamId, WriteError,
 };
 
+use crate::recovery::Confirmation;
 use crate::watch::Watched;
 use crate::{Entry, HANDSHAKE_DATAGRAM_LEN, Journal, Route, Tokens, Validation, Validator};
 
@@ -33,6 +34,7 @@ pub struct End {
     stream: Option<StreamId>,
     has_stream_ended: bool,
     is_connected: bool,
+    confirmation: Confirmation,
     /// At a client: the handshake has all that it needs of the server.
     is_peer_known: bool,
     was_validated: bool,
@@ -52,12 +54,13 @@ impl End {
     ) -> Result<Self, ConnectError> {
         journal.begin();
         let mut config = ClientConfig::new(Arc::new(Watched(crypto, journal.clone())));
-        (config.transport_config(route.transport())).token_store(tokens.0.clone());
         let mut end = Self::new(
             Endpoint::new(route.endpoint(), None, true, None),
             route,
             journal,
         );
+        let transport = route.transport(end.confirmation.clone());
+        (config.transport_config(transport)).token_store(tokens.0.clone());
         end.connection = Some(end.endpoint.connect(now, config, route.peer, server_name)?);
         Ok(end)
     }
@@ -72,8 +75,14 @@ impl End {
         if journal.begin() {
             crypto = Arc::new(Watched(crypto, journal.clone()));
         }
-        let config = Some(Arc::new(validator.config(crypto, route)));
+        let confirmation = Confirmation::default();
+        let config = Some(Arc::new(validator.config(
+            crypto,
+            route,
+            confirmation.clone(),
+        )));
         Self {
+            confirmation,
             validation: Some(validator.validation),
             ..Self::new(
                 Endpoint::new(route.endpoint(), config, true, None),
@@ -93,6 +102,7 @@ impl End {
             stream: None,
             has_stream_ended: false,
             is_connected: false,
+            confirmation: Confirmation::default(),
             is_peer_known: false,
             was_validated: false,
             error: None,
@@ -169,6 +179,12 @@ impl End {
                 _ => {}
             }
         }
+        if self.is_connected
+            && !self.confirmation.is_given()
+            && (connection.side().is_server() || connection.stats().frame_rx.handshake_done > 0)
+        {
+            self.confirmation.give();
+        }
     }
 
     /// The next datagram to send.
@@ -179,7 +195,7 @@ impl End {
                 let mut datagram = Vec::new();
                 if connection.poll_transmit(now, 1, &mut datagram).is_none() {
                     self.journal.pause(now, || Entry::Idle {
-                        window: connection.congestion_state().window() as usize,
+                        window: connection.congestion_state().metrics().congestion_window as usize,
                         datagram_len: connection.current_mtu().into(),
                         was_validated: self.was_validated,
                     });

@@ -37,7 +37,7 @@ impl Gate {
         memory: usize,
     ) -> Self {
         let route = Route::to((Ipv4Addr::UNSPECIFIED, 0).into());
-        let mut config = validator.config(Arc::clone(&crypto), &route);
+        let mut config = validator.config(Arc::clone(&crypto), &route, Default::default());
         // A token from an earlier connection serves once, so it is left for the end.
         let mut tokens = ValidationTokenConfig::default();
         tokens.log(Arc::new(NoneTokenLog));

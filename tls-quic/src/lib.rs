@@ -45,6 +45,7 @@ mod journal;
 mod keys;
 mod onlooker;
 mod outgoing;
+mod recovery;
 mod route;
 mod session;
 mod watch;

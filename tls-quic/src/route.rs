@@ -7,6 +7,7 @@ use quinn_proto::congestion::{CubicConfig, NewRenoConfig};
 use quinn_proto::{EndpointConfig, MtuDiscoveryConfig, TransportConfig};
 
 use crate::VERSION;
+use crate::recovery::{Confirmation, Factory, RecoveryFactory};
 
 /// The size of a full datagram until MTU discovery has found more (RFC 9000, section 14).
 pub const HANDSHAKE_DATAGRAM_LEN: u16 = 1200;
@@ -75,20 +76,19 @@ impl Route {
         Arc::new(config)
     }
 
-    pub(crate) fn transport(&self) -> Arc<TransportConfig> {
+    pub(crate) fn transport(&self, confirmation: Confirmation) -> Arc<TransportConfig> {
         let window = u64::from(self.initial_window.max(2)) * u64::from(HANDSHAKE_DATAGRAM_LEN);
         let mut discovery = MtuDiscoveryConfig::default();
         discovery.upper_bound(self.max_datagram_len());
+        let controller: Factory = match self.congestion {
+            Congestion::Cubic => Arc::new(CubicConfig::default().initial_window(window).clone()),
+            Congestion::NewReno => {
+                Arc::new(NewRenoConfig::default().initial_window(window).clone())
+            }
+        };
         let mut config = TransportConfig::default();
         config
-            .congestion_controller_factory(match self.congestion {
-                Congestion::Cubic => {
-                    Arc::new(CubicConfig::default().initial_window(window).clone())
-                }
-                Congestion::NewReno => {
-                    Arc::new(NewRenoConfig::default().initial_window(window).clone())
-                }
-            })
+            .congestion_controller_factory(Arc::new(RecoveryFactory(controller, confirmation)))
             .mtu_discovery_config(Some(discovery))
             // The caller has its own limits.
             .max_idle_timeout(None)

@@ -2,10 +2,17 @@
 
 use super::stats::{Estimate, MEDIAN};
 use super::summary::Summary;
+use crate::case::order::places;
 use crate::case::{Goal, Metric};
 
 /// Loss leaves the median alone long after it has wrecked the tail.
 pub(crate) const TAIL: usize = 95;
+
+/// A key that orders times from the least up, and puts a missing one last.
+pub(crate) fn rank(time: Option<Estimate>) -> u64 {
+    // The bits of a float that is not negative are in the order of its value.
+    time.map_or(u64::MAX, |it| it.value.to_bits())
+}
 
 /// What the user or the experiment chose to compare. The cases decide the rest.
 #[derive(Clone, Copy, Debug, Default)]
@@ -79,6 +86,12 @@ impl Criterion {
             ratio.interval = Some([1.0; 2]);
         }
         Some(ratio)
+    }
+
+    /// Link by link, fastest first, with those that have no time at the end.
+    pub fn sort(self, cases: &mut [Summary]) {
+        let links = places(cases.iter().map(|it| it.case.link.clone()));
+        cases.sort_by_cached_key(|it| (links[&it.case.link], rank(self.of(it))));
     }
 
     /// Whether the first is faster, with no overlap of the intervals.

@@ -13,6 +13,7 @@ mod interrupt;
 #[cfg(target_os = "linux")]
 mod link;
 mod nike;
+mod preset;
 mod reference;
 mod report;
 mod reproduce;
@@ -46,6 +47,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Run(run::Args),
+    Preset(preset::Args),
     Table(table::Args),
     Report(report::Args),
     Doctor(doctor::Args),
@@ -89,6 +91,7 @@ pub fn main_with(register: impl Fn(&mut Registry) -> Result<()>) -> ExitCode {
     let waiting = command.waiting();
     let result = match command {
         Command::Run(args) => run::run(args, algorithms),
+        Command::Preset(args) => preset::run(&args),
         Command::Table(args) => table::run(&args),
         Command::Report(args) => report::run(&args),
         Command::Doctor(args) => doctor::run(&args),

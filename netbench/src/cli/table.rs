@@ -31,6 +31,9 @@ pub(super) struct Args {
     /// How to write the table.
     #[arg(long, value_enum, ignore_case = true, default_value_t)]
     format: Format,
+    /// List the handshakes fastest first on the first link, by --metric and --statistic. Those without a label stay in their groups.
+    #[arg(long)]
+    sort: bool,
     /// Leave out the notes under the table, but for a word if it is simulated. Warnings still go to standard error.
     #[arg(long)]
     bare: bool,
@@ -157,7 +160,10 @@ pub(super) fn run(args: &Args) -> Result<()> {
         return Err(Error::Usage(cause.to_owned()));
     }
     let waiting = Waiting::on(READING);
-    let (results, mut view) = selection.load(&waiting)?;
+    let (mut results, mut view) = selection.load(&waiting)?;
+    if args.sort {
+        results.chosen.main().sort(&mut results.cases);
+    }
     view.width_pt = args.width;
     if args.bare {
         view.notes = Notes::None;

@@ -9,7 +9,7 @@ use super::report::warn_of_boxes;
 use super::{Algorithms, OrAuto, print, tell};
 use crate::case::trace::Trace;
 use crate::case::{Goal, text};
-use crate::measure::runner::retrace;
+use crate::measure::runner::{Sample, retrace};
 use crate::present::trace::{self, Format, Shown};
 use crate::store::output;
 use crate::{Error, Result};
@@ -25,7 +25,7 @@ use crate::{Error, Result};
         netbench trace --protocol kemtls --kex mlkem512 --fault wrong-key\n  \
         netbench trace --protocol tls --kex mlkem768 --format json --out tls.json --pcap tls.pcapng\n  \
         netbench trace --from optls.json tls.json --format html --out both.html\n  \
-        netbench trace --from runs/mine --case 3 --sample 71208 --pcap slow.pcapng"
+        netbench trace --from runs/mine --case 3 --sample slowest --pcap slow.pcapng"
 )]
 pub(super) struct Args {
     /// Show a saved trace, or two on one time scale, and make no handshake.
@@ -35,9 +35,9 @@ pub(super) struct Args {
     /// attempt is made again. The numbers are those of samples.csv.
     #[arg(long, value_name = "N", requires_all = ["from", "sample"])]
     case: Option<u64>,
-    /// The attempt's number within --case.
+    /// The attempt's number within --case, or `slowest`.
     #[arg(long, value_name = "K", requires = "case")]
-    sample: Option<u64>,
+    sample: Option<Sample>,
     /// How to write the trace.
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     format: Format,

@@ -107,9 +107,9 @@ impl Progress {
         if let Some(failure) = &row.failure
             && self.failing_cases.insert(row.series.number)
         {
-            let (case, sample) = (&row.series.case, row.sample);
+            let (case, number, sample) = (&row.series.case, row.series.number, row.sample);
             self.say(&format!(
-                "{case}: sample {sample} failed: {}",
+                "{case}: case {number}, sample {sample} failed: {}",
                 failure.detail
             ));
         }

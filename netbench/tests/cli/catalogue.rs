@@ -158,6 +158,19 @@ fn the_presets_say_whose_times_they_show() {
     // Two keys and five signatures.
     let mayo = rows.iter().find(|row| row["auth"] == "mayo2").unwrap();
     assert_eq!(mayo["auth_bytes"], 2 * 2928 + 5 * 239);
+    let sorted = scratch.table("table signatures --sort");
+    let times = Vec::from_iter(
+        sorted
+            .iter()
+            .map(|row| row["first_byte_ms"].as_f64().unwrap()),
+    );
+    assert_eq!(times.len(), rows.len());
+    assert!(
+        times.chunks(rows.len() / 2).all(<[f64]>::is_sorted),
+        "{times:?}"
+    );
+    let copy = scratch.succeed("preset signatures");
+    assert_eq!(copy, include_str!("../../presets/signatures.toml"));
     let words = |text: String| Vec::from_iter(text.split_whitespace()).join(" ");
     let table = words(scratch.succeed("table signatures"));
     let (_, machines) = table.split_once("than the real algorithms': ").unwrap();

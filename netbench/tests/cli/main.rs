@@ -32,6 +32,7 @@ mod payloads;
 mod quic;
 mod quic_control;
 mod quic_hosts;
+mod quic_recovery;
 mod quic_round_trips;
 mod quic_trace;
 mod recorded;

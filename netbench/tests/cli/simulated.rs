@@ -229,6 +229,17 @@ fn any_attempt_of_a_repeatable_run_is_traced_afterwards() {
         assert!(fs::metadata(scratch.path("one.pcapng")).unwrap().len() > 0);
     }
 
+    for case in 1..=8 {
+        let line = format!("trace --from run --case {case} --sample slowest --format json");
+        let trace: Value = scratch.succeed(&line).parse().unwrap();
+        let time = |sample: u64| match &rows[&[case, sample]] {
+            row if row["outcome"] == "timeout" => u64::MAX,
+            row => row["first_byte_ns"].parse().unwrap(),
+        };
+        let found = trace["origin"]["row"]["sample"].as_u64().unwrap();
+        assert_eq!(Some(time(found)), (1..=12).map(time).max());
+    }
+
     scratch.fail("trace --from run", 1, "with --case and --sample");
     scratch.fail("trace --from run --case 9 --sample 1", 1, "cases 1 to 8");
     let mut manifest: Value = scratch.read("run/manifest.json").parse().unwrap();

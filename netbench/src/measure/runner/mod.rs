@@ -35,7 +35,7 @@ use self::ledger::OpenRun;
 pub(crate) use self::ledger::{Ledger, Standing};
 pub(crate) use self::order::Slot;
 pub(crate) use self::plan::Plan;
-pub(crate) use self::retrace::retrace;
+pub(crate) use self::retrace::{Sample, retrace};
 pub(crate) use self::set_up::Prediction;
 use self::simulated::SimulatedExecutor;
 use self::warm::WarmCosts;

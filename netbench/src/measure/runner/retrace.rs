@@ -1,6 +1,8 @@
 //! Makes one attempt of a stored run again, to trace it.
 
+use std::num::ParseIntError;
 use std::path::Path;
+use std::str::FromStr;
 use std::time::Duration;
 
 use strum::VariantArray;
@@ -14,16 +16,36 @@ use crate::case::{Case, Manifest, Metric, Row, SIMULATED};
 use crate::measure::attempt::Report;
 use crate::measure::cores::Cores;
 use crate::measure::pair::{EndsFactory, SimulatedPair, is_exact};
-use crate::measure::tracing::instrument;
+use crate::measure::tracing::{Latency, instrument};
 use crate::store::experiment::Experiment;
 use crate::store::folder::{MANIFEST, samples_in};
 use crate::store::samples;
 use crate::{Error, Result};
 
+/// One of a case's attempts.
+#[derive(Clone, Copy, strum::Display)]
+pub(crate) enum Sample {
+    #[strum(to_string = "{0}")]
+    Number(u64),
+    #[strum(to_string = "slowest")]
+    Slowest,
+}
+
+impl FromStr for Sample {
+    type Err = ParseIntError;
+
+    fn from_str(typed: &str) -> Result<Self, Self::Err> {
+        match typed.eq_ignore_ascii_case("slowest") {
+            true => Ok(Self::Slowest),
+            false => typed.parse().map(Self::Number),
+        }
+    }
+}
+
 /// Its keys are new, and every time and size is that of its row, or else it is refused.
 pub(crate) fn retrace(
     folder: &Path,
-    (number, sample): (u64, u64),
+    (number, sample): (u64, Sample),
     registry: &Registry,
     secrets: bool,
 ) -> Result<Trace> {
@@ -35,21 +57,17 @@ pub(crate) fn retrace(
     };
     let manifest = Manifest::read(&folder.join(MANIFEST))?;
     let design = &manifest.experiment;
-    if !(1..=design.cases() as u64).contains(&number) || !(1..=design.samples).contains(&sample) {
+    let is_outside = matches!(sample, Sample::Number(it) if !(1..=design.samples).contains(&it));
+    if !(1..=design.cases() as u64).contains(&number) || is_outside {
         let (cases, samples) = (design.cases(), design.samples);
         return Err(refuse(&format!(
             "it has cases 1 to {cases}, and samples 1 to {samples}"
         )));
     }
     let (case, handshakes) = (number as usize - 1, design.handshakes.len());
-    let slot = Slot {
-        sample,
-        link: case / handshakes,
-        handshake: case % handshakes,
-        case,
-    };
+    let (link, handshake) = (case / handshakes, case % handshakes);
     let is_repeatable =
-        manifest.network_backend == SIMULATED && is_exact(&design.handshakes[slot.handshake]);
+        manifest.network_backend == SIMULATED && is_exact(&design.handshakes[handshake]);
     let Some(of_run) = manifest.seed.filter(|_| is_repeatable) else {
         return Err(refuse(
             "only an attempt on sim with replayed times can be made again; run with --network sim \
@@ -58,6 +76,13 @@ pub(crate) fn retrace(
     };
     let row = find(folder, &manifest, number, sample)?;
     let row = row.ok_or_else(|| refuse("this folder has no such row"))?;
+    let sample = row.sample;
+    let slot = Slot {
+        sample,
+        link,
+        handshake,
+        case,
+    };
 
     let options = RunOptions {
         out: Some(folder.to_owned()),
@@ -107,11 +132,19 @@ pub(crate) fn retrace(
     Ok(trace)
 }
 
-fn find(folder: &Path, manifest: &Manifest, number: u64, sample: u64) -> Result<Option<Row>> {
-    let mut found = None;
+fn find(folder: &Path, manifest: &Manifest, number: u64, sample: Sample) -> Result<Option<Row>> {
+    let goal = manifest.experiment.metric.unwrap_or_default();
+    let (mut found, mut slowest) = (None, None);
     samples::read(&samples_in(folder), |row| {
-        if (row.series.number, row.sample) == (number, sample) && row.series.run == manifest.run {
-            found = Some(row);
+        if row.series.number == number && row.series.run == manifest.run {
+            let latency = Latency::of_row(&row, goal);
+            let is_wanted = match sample {
+                Sample::Number(wanted) => row.sample == wanted,
+                Sample::Slowest => latency > slowest,
+            };
+            if is_wanted {
+                (found, slowest) = (Some(row), latency);
+            }
         }
         Ok(())
     })?;

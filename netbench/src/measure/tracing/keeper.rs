@@ -70,12 +70,17 @@ struct Kept {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Latency {
+pub(crate) enum Latency {
     Nanoseconds(u64),
     TimedOut,
 }
 
 impl Latency {
+    pub fn of_row(row: &Row, goal: Goal) -> Option<Self> {
+        let outcome = Outcome::of(row.failure.as_ref());
+        Self::of(outcome, &measured(&row.measurements), goal)
+    }
+
     /// Any other failure has none.
     fn of(outcome: Outcome, measured: &Measured, goal: Goal) -> Option<Self> {
         match outcome {
@@ -143,7 +148,7 @@ impl<'a> Keeper<'a> {
             kept.failed += 1;
             names.push(format!("{sample}{FAILED}"));
         }
-        let latency = Latency::of(outcome, &measured(&row.measurements), self.goal());
+        let latency = Latency::of_row(row, self.goal());
         if wants(Traces::Slowest) && latency > kept.slowest {
             kept.slowest = latency;
             names.push(slowest_name(case));

@@ -6,8 +6,8 @@ mod keeper;
 mod live;
 
 pub(crate) use self::attempt::{captured, instrument, instrumented};
-pub(crate) use self::keeper::Keeper;
 pub use self::keeper::Traces;
+pub(crate) use self::keeper::{Keeper, Latency};
 pub(crate) use self::live::Live;
 
 #[cfg(test)]

@@ -1,5 +1,6 @@
 //! What keeps a figure of many cases readable: their order, and one word for all that are modelled.
 
+use crate::analyse::criterion::rank;
 use crate::analyse::stats::Estimate;
 use crate::present::grid::{Grid, MODELLED};
 
@@ -16,8 +17,7 @@ pub(super) fn is_crowd(count: usize) -> bool {
 /// Sorts a crowd from the least value up, with those that have none at the end.
 pub(super) fn sort<T>(items: &mut [T], value: impl Fn(&T) -> Option<Estimate>) {
     if is_crowd(items.len()) {
-        // The bits of a float that is not negative are in the order of its value.
-        items.sort_by_cached_key(|it| value(it).map_or(u64::MAX, |it| it.value.to_bits()));
+        items.sort_by_cached_key(|it| rank(value(it)));
     }
 }
 

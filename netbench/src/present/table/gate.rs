@@ -54,7 +54,10 @@ impl View {
                 .filter_map(Column::quantity),
         );
         let checks = gate::check(&pairs, &quantities, limit);
-        gate.note_unchecked(&quantities, &checks);
+        // Where no case has a counterpart, the columns are not to blame.
+        if !pairs.is_empty() || gate.failures.is_empty() {
+            gate.note_unchecked(&quantities, &checks);
+        }
         let mut open = Vec::new();
         for check in &checks {
             let place = || format!("{}: {}", name(check.new), heading(check.quantity));

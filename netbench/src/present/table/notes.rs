@@ -242,14 +242,16 @@ pub(crate) fn models<'a>(
 /// The settings that labels leave out.
 pub(crate) fn defaults(results: &Results) -> String {
     let (ca, keys) = (DEFAULT_SIGNATURE, Keys::default());
-    let mut note = format!(
-        "Unless labelled otherwise: {keys} keys; the server alone sends a certificate, signed with {ca}"
-    );
+    let mut note =
+        format!("Unless labelled otherwise: {keys} keys; the server alone sends a certificate");
+    let cases = Vec::from_iter(with_baselines(&results.cases));
+    if (cases.iter()).any(|it| it.case.handshake.chain.ca == ca) {
+        note += &format!(", signed with {ca}");
+    }
     if results.cases.iter().any(Summary::has_emulated_link) {
-        note += &format!(
-            "; unlimited rate, {}",
-            LinkSpec::default().filled().description()
-        );
+        let is_unlimited = cases.iter().any(|it| it.case.link.rate_bps.is_none());
+        let rate = if is_unlimited { "unlimited rate, " } else { "" };
+        note += &format!("; {rate}{}", LinkSpec::default().filled().description());
     }
     note + "."
 }

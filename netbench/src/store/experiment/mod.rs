@@ -25,7 +25,7 @@ use crate::{Error, Result};
 /// The preset of a run that names none.
 pub(crate) const FIRST_RUN: &str = "tour";
 
-const PRESETS: [(&str, &str); 13] = [
+pub(crate) const PRESETS: [(&str, &str); 13] = [
     ("quick", include_str!("../../../presets/quick.toml")),
     ("paper", include_str!("../../../presets/paper.toml")),
     ("best", include_str!("../../../presets/best.toml")),

@@ -93,6 +93,8 @@ struct Sender<'a> {
     /// Whether a datagram has come, and whether a timer has run out, since its last pause.
     has_heard: bool,
     has_timed_out: bool,
+    /// Since then, it has resent handshake bytes that it knew were lost.
+    is_repairing: bool,
     written: [u64; 4],
     reach: [u64; 4],
 }
@@ -109,7 +111,7 @@ struct Space<'a> {
 
 impl<'a> Sender<'a> {
     fn hold(&mut self) -> Hold {
-        self.has_timed_out = false;
+        (self.has_timed_out, self.is_repairing) = (false, false);
         let most: usize = self.spaces.iter().map(|space| space.bytes).sum();
         let has_more = self
             .written
@@ -136,7 +138,7 @@ impl<'a> Sender<'a> {
     }
 
     fn send(&mut self, entry: usize, datagram: &'a Datagram) -> Insight {
-        // Only a probe of the MTU, which is larger, and a probe for loss may exceed the window.
+        // Only a probe of the MTU, which is larger, a probe for loss and a repair may exceed the window.
         let is_small = datagram.len <= HANDSHAKE_DATAGRAM_LEN.into();
         let is_past_window =
             self.has_timed_out && !self.has_heard && self.least_in_flight() >= self.room;
@@ -148,6 +150,9 @@ impl<'a> Sender<'a> {
                 _ => {}
             }
             let index = space(packet.level);
+            let is_early_copy = packet.is_resent && self.spaces[index].resend(packet);
+            self.is_repairing |= packet.is_resent && !is_early_copy && index < space(Level::OneRtt);
+            is_probe |= is_early_copy;
             for frame in &packet.frames {
                 let (reach, end) = match frame {
                     Frame::Crypto(range) => (&mut self.reach[index], range.end),
@@ -159,9 +164,8 @@ impl<'a> Sender<'a> {
                     _ => continue,
                 };
                 *reach = end.max(*reach);
-                is_probe |= is_past_window;
+                is_probe |= is_past_window && !self.is_repairing;
             }
-            is_probe |= packet.is_resent && self.spaces[index].resend(packet);
             // Padding is in flight too (RFC 9002, section 2).
             if !packet.frames.iter().all(|it| matches!(it, Frame::Ack(_))) {
                 let space = &mut self.spaces[index];

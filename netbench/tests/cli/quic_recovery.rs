@@ -1,0 +1,47 @@
+//! No loss stalls a handshake whose window is full of packets that the peer has no keys for.
+
+use crate::Scratch;
+
+/// Each hello takes three datagrams, and what follows it is more than a window.
+const HANDSHAKES: &str = "
+algorithm = [
+    { name = 'share', kind = 'kem', public_key = 3000, ciphertext = 3000 },
+    { name = 'sig', kind = 'signature', public_key = 32, signature = 64 },
+    { name = 'long', kind = 'signature', public_key = 32, signature = 3000 },
+    { name = 'huge', kind = 'signature', public_key = 32, signature = 20000 },
+]
+handshake = [
+    { label = 'certificate', auth = 'huge', COMMON },
+    { label = 'early request', auth = 'sig', early_data = true, request = '16kB', COMMON },
+    { label = 'early response', auth = 'sig', early_data = true, response = '50kB', COMMON },
+    { label = 'request after a certificate', auth = 'long', mutual = true, request = '50kB', COMMON },
+]";
+const COMMON: &str =
+    "protocol = 'tls', kex = 'share', ca = 'sig', transport = 'quic', address = 'token'";
+
+#[test]
+fn any_one_or_two_early_losses_are_repaired() {
+    let drops = (1..=12).flat_map(|n| [format!("{n}"), format!("{n},{}", n + 1)]);
+    let drops = Vec::from_iter(drops);
+    let scratch = Scratch::new();
+    let text = format!(
+        "samples = 1\ntimeout = '10s'\n{}\n\
+         [[link]]\nrtt = '100ms'\ndrop_to_client = {drops:?}\n\
+         [[link]]\nrtt = '100ms'\ndrop_to_server = {drops:?}",
+        HANDSHAKES.replace("COMMON", COMMON)
+    );
+    scratch.write("e.toml", &text);
+    scratch.succeed("run e.toml --out run --network sim");
+    let rows = scratch.rows("run");
+    assert_eq!(rows.len(), 4 * 2 * drops.len());
+
+    // The loss shows after one round trip. The 20 kB, all discarded, then take a probe timeout of
+    // three more, and a few more in a window that has shrunk.
+    let halved = |row: &&std::collections::HashMap<String, String>| {
+        row["label"] == "certificate" && row["drop_to_client"] == "2"
+    };
+    let ns: u64 = rows.iter().find(halved).unwrap()["sfin_recv_ns"]
+        .parse()
+        .unwrap();
+    assert!((300_000_000..1_200_000_000).contains(&ns), "{ns}");
+}

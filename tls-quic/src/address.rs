@@ -13,7 +13,7 @@ use ring::rand::{self, SystemRandom};
 use tls_engine::{Clock, CryptoError, Error};
 
 use crate::Route;
-use crate::recovery::Confirmation;
+use crate::recovery::Allowance;
 
 const TOKEN_LIFETIME: Duration = Duration::from_secs(24 * 3600);
 
@@ -53,7 +53,7 @@ impl Validator {
         &self,
         crypto: Arc<dyn crypto::ServerConfig>,
         route: &Route,
-        confirmation: Confirmation,
+        allowance: Allowance,
     ) -> ServerConfig {
         let mut tokens = ValidationTokenConfig::default();
         tokens
@@ -65,7 +65,7 @@ impl Validator {
             });
         let mut config = ServerConfig::new(crypto, Arc::clone(&self.key));
         config
-            .transport_config(route.transport(confirmation))
+            .transport_config(route.transport(allowance))
             .validation_token_config(tokens)
             .time_source(self.dates.clone())
             .migration(false);

@@ -11,7 +11,7 @@ use quinn_proto::{
     Endpoint, Event, Incoming, ReadError, StreamId, WriteError,
 };
 
-use crate::recovery::Confirmation;
+use crate::recovery::Allowance;
 use crate::watch::Watched;
 use crate::{Entry, HANDSHAKE_DATAGRAM_LEN, Journal, Route, Tokens, Validation, Validator};
 
@@ -34,7 +34,7 @@ pub struct End {
     stream: Option<StreamId>,
     has_stream_ended: bool,
     is_connected: bool,
-    confirmation: Confirmation,
+    allowance: Allowance,
     /// At a client: the handshake has all that it needs of the server.
     is_peer_known: bool,
     was_validated: bool,
@@ -53,15 +53,19 @@ impl End {
         now: Instant,
     ) -> Result<Self, ConnectError> {
         journal.begin();
-        let mut config = ClientConfig::new(Arc::new(Watched(crypto, journal.clone())));
         let mut end = Self::new(
             Endpoint::new(route.endpoint(), None, true, None),
             route,
             journal,
         );
-        let transport = route.transport(end.confirmation.clone());
+        let watched = Watched((crypto, end.allowance.clone()), end.journal.clone());
+        let mut config = ClientConfig::new(Arc::new(watched));
+        let transport = route.transport(end.allowance.clone());
         (config.transport_config(transport)).token_store(tokens.0.clone());
         end.connection = Some(end.endpoint.connect(now, config, route.peer, server_name)?);
+        if end.may_send_early_data() {
+            end.allowance.expect_early_data();
+        }
         Ok(end)
     }
 
@@ -75,14 +79,10 @@ impl End {
         if journal.begin() {
             crypto = Arc::new(Watched(crypto, journal.clone()));
         }
-        let confirmation = Confirmation::default();
-        let config = Some(Arc::new(validator.config(
-            crypto,
-            route,
-            confirmation.clone(),
-        )));
+        let allowance = Allowance::default();
+        let config = Some(Arc::new(validator.config(crypto, route, allowance.clone())));
         Self {
-            confirmation,
+            allowance,
             validation: Some(validator.validation),
             ..Self::new(
                 Endpoint::new(route.endpoint(), config, true, None),
@@ -102,7 +102,7 @@ impl End {
             stream: None,
             has_stream_ended: false,
             is_connected: false,
-            confirmation: Confirmation::default(),
+            allowance: Allowance::default(),
             is_peer_known: false,
             was_validated: false,
             error: None,
@@ -180,10 +180,10 @@ impl End {
             }
         }
         if self.is_connected
-            && !self.confirmation.is_given()
+            && !self.allowance.has_ended()
             && (connection.side().is_server() || connection.stats().frame_rx.handshake_done > 0)
         {
-            self.confirmation.give();
+            self.allowance.end();
         }
     }
 

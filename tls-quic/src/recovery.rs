@@ -1,69 +1,102 @@
-//! Lets a handshake's lost bytes leave again, though the congestion window is full.
+//! Lets a handshake's bytes pass a congestion window that could never open without them.
 //!
-//! A peer that lacks them has no keys for the packets that followed, and acknowledges none of those.
-//! If they fill the window, quinn never resends: it probes only at levels with packets in flight.
+//! A peer that lacks them has no keys for the packets of later levels, and acknowledges none of those.
+//! If these fill the window, quinn stalls for good: it probes only at levels with packets in flight.
 
 use std::any::Any;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use quinn_proto::RttEstimator;
 use quinn_proto::congestion::{Controller, ControllerFactory, ControllerMetrics};
 
-/// Whether one connection's handshake is confirmed (RFC 9001, section 4.1.2). Clones share it.
-#[derive(Clone, Default)]
-pub(crate) struct Confirmation(Arc<AtomicBool>);
+use crate::{HANDSHAKE_DATAGRAM_LEN, lock};
 
-impl Confirmation {
-    pub fn is_given(&self) -> bool {
-        self.0.load(Ordering::Relaxed)
+/// A full datagram holds at least so many handshake bytes, beside its header, a token and an ACK frame.
+const LEAST_CARGO: usize = 1000;
+
+/// What one connection may send past its window. Clones share it.
+#[derive(Clone, Default)]
+pub(crate) struct Allowance(Arc<Mutex<State>>);
+
+#[derive(Default)]
+struct State {
+    /// quinn spends them on the lowest level first.
+    bytes: u64,
+    follows_early_data: bool,
+    has_ended: bool,
+}
+
+impl Allowance {
+    /// The client's later handshake bytes may find the window full of its early data.
+    pub fn expect_early_data(&self) {
+        lock(&self.0).follows_early_data = true;
     }
 
-    pub fn give(&self) {
-        self.0.store(true, Ordering::Relaxed);
+    pub fn note_written(&self, handshake_bytes: usize) {
+        if lock(&self.0).follows_early_data {
+            let datagrams = handshake_bytes.div_ceil(LEAST_CARGO) as u64;
+            self.grant(datagrams * u64::from(HANDSHAKE_DATAGRAM_LEN));
+        }
+    }
+
+    /// For when the handshake is confirmed (RFC 9001, section 4.1.2).
+    pub fn end(&self) {
+        let mut state = lock(&self.0);
+        (state.bytes, state.has_ended) = (0, true);
+    }
+
+    pub fn has_ended(&self) -> bool {
+        lock(&self.0).has_ended
+    }
+
+    fn grant(&self, bytes: u64) {
+        let mut state = lock(&self.0);
+        if !state.has_ended {
+            state.bytes += bytes;
+        }
+    }
+
+    fn spend(&self, bytes: u64) {
+        let mut state = lock(&self.0);
+        state.bytes = state.bytes.saturating_sub(bytes);
     }
 }
 
 pub(crate) type Factory = Arc<dyn ControllerFactory + Send + Sync>;
 
-pub(crate) struct RecoveryFactory(pub Factory, pub Confirmation);
+pub(crate) struct RecoveryFactory(pub Factory, pub Allowance);
 
 impl ControllerFactory for RecoveryFactory {
     fn build(self: Arc<Self>, now: Instant, mtu: u16) -> Box<dyn Controller> {
         Box::new(Recovery {
             inner: Arc::clone(&self.0).build(now, mtu),
-            confirmation: self.1.clone(),
-            owed: 0,
+            allowance: self.1.clone(),
         })
     }
 }
 
 struct Recovery {
     inner: Box<dyn Controller>,
-    confirmation: Confirmation,
-    /// Bytes that may pass the window. quinn spends them on the lowest level first.
-    owed: u64,
+    allowance: Allowance,
 }
 
 impl Controller for Recovery {
     fn on_congestion_event(&mut self, now: Instant, sent: Instant, persistent: bool, lost: u64) {
-        if !self.confirmation.is_given() {
-            // One byte more admits one datagram more: a new ACK frame can push the last bytes out.
-            self.owed += lost + 1;
-        }
+        // One byte more admits one datagram more: a new ACK frame can push the last bytes out.
+        self.allowance.grant(lost + 1);
         self.inner.on_congestion_event(now, sent, persistent, lost);
     }
 
     fn on_sent(&mut self, now: Instant, bytes: u64, last_number: u64) {
-        self.owed = self.owed.saturating_sub(bytes);
+        self.allowance.spend(bytes);
         self.inner.on_sent(now, bytes, last_number);
     }
 
     fn window(&self) -> u64 {
-        match self.owed > 0 && !self.confirmation.is_given() {
-            true => u64::MAX,
-            false => self.inner.window(),
+        match lock(&self.allowance.0).bytes {
+            0 => self.inner.window(),
+            _ => u64::MAX,
         }
     }
 
@@ -90,8 +123,7 @@ impl Controller for Recovery {
     fn clone_box(&self) -> Box<dyn Controller> {
         Box::new(Self {
             inner: self.inner.clone_box(),
-            confirmation: self.confirmation.clone(),
-            owed: self.owed,
+            allowance: self.allowance.clone(),
         })
     }
 

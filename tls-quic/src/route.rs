@@ -7,7 +7,7 @@ use quinn_proto::congestion::{CubicConfig, NewRenoConfig};
 use quinn_proto::{EndpointConfig, MtuDiscoveryConfig, TransportConfig};
 
 use crate::VERSION;
-use crate::recovery::{Confirmation, Factory, RecoveryFactory};
+use crate::recovery::{Allowance, Factory, RecoveryFactory};
 
 /// The size of a full datagram until MTU discovery has found more (RFC 9000, section 14).
 pub const HANDSHAKE_DATAGRAM_LEN: u16 = 1200;
@@ -76,7 +76,7 @@ impl Route {
         Arc::new(config)
     }
 
-    pub(crate) fn transport(&self, confirmation: Confirmation) -> Arc<TransportConfig> {
+    pub(crate) fn transport(&self, allowance: Allowance) -> Arc<TransportConfig> {
         let window = u64::from(self.initial_window.max(2)) * u64::from(HANDSHAKE_DATAGRAM_LEN);
         let mut discovery = MtuDiscoveryConfig::default();
         discovery.upper_bound(self.max_datagram_len());
@@ -88,7 +88,7 @@ impl Route {
         };
         let mut config = TransportConfig::default();
         config
-            .congestion_controller_factory(Arc::new(RecoveryFactory(controller, confirmation)))
+            .congestion_controller_factory(Arc::new(RecoveryFactory(controller, allowance)))
             .mtu_discovery_config(Some(discovery))
             // The caller has its own limits.
             .max_idle_timeout(None)

@@ -1,5 +1,5 @@
 //! Stands between quinn and any session, and tells a journal what passes. It changes only a
-//! client's [`early_key`].
+//! client's [`early_key`], and its [`Allowance`].
 //!
 //! quinn reports no packets. But each goes through a packet key in the clear.
 
@@ -15,6 +15,7 @@ use quinn_proto::transport_parameters::TransportParameters;
 use quinn_proto::{ConnectError, ConnectionId, Side, TransportError};
 
 use crate::outgoing::early_key;
+use crate::recovery::Allowance;
 use crate::{Entry, Journal, Level};
 
 pub(crate) struct Watched<T>(pub T, pub Journal);
@@ -34,25 +35,30 @@ impl Journal {
         Keys { header, packet }
     }
 
-    fn watch_session(&self, side: Side, inner: Box<dyn Session>) -> Box<dyn Session> {
-        Box::new(WatchedSession {
+    fn watch_session(&self, side: Side, inner: Box<dyn Session>) -> WatchedSession {
+        WatchedSession {
             side,
             inner,
             journal: self.clone(),
             level: Level::Initial,
-        })
+            allowance: None,
+        }
     }
 }
 
-impl ClientConfig for Watched<Arc<dyn ClientConfig>> {
+impl ClientConfig for Watched<(Arc<dyn ClientConfig>, Allowance)> {
     fn start_session(
         self: Arc<Self>,
         version: u32,
         name: &str,
         parameters: &TransportParameters,
     ) -> Result<Box<dyn Session>, ConnectError> {
-        let session = Arc::clone(&self.0).start_session(version, name, parameters)?;
-        Ok(self.1.watch_session(Side::Client, session))
+        let (config, allowance) = self.0.clone();
+        let session = config.start_session(version, name, parameters)?;
+        Ok(Box::new(WatchedSession {
+            allowance: Some(allowance),
+            ..self.1.watch_session(Side::Client, session)
+        }))
     }
 }
 
@@ -70,10 +76,8 @@ impl ServerConfig for Watched<Arc<dyn ServerConfig>> {
         version: u32,
         ours: &TransportParameters,
     ) -> Box<dyn Session> {
-        (self.1).watch_session(
-            Side::Server,
-            Arc::clone(&self.0).start_session(version, ours),
-        )
+        let session = Arc::clone(&self.0).start_session(version, ours);
+        Box::new(self.1.watch_session(Side::Server, session))
     }
 }
 
@@ -110,6 +114,8 @@ struct WatchedSession {
     journal: Journal,
     /// Of the handshake bytes that it writes next.
     level: Level,
+    /// A client's.
+    allowance: Option<Allowance>,
 }
 
 impl Session for WatchedSession {
@@ -132,6 +138,9 @@ impl Session for WatchedSession {
         let keys = self.inner.write_handshake(buffer);
         if buffer.len() > start {
             (self.journal).note(|| Entry::HandshakeWritten(level, buffer[start..].to_vec()));
+            if let Some(allowance) = &self.allowance {
+                allowance.note_written(buffer.len() - start);
+            }
         }
         let keys = self.journal.watch_keys(keys?);
         self.level = match level {

@@ -13,6 +13,7 @@ algorithm = [
 handshake = [
     { label = 'certificate', auth = 'huge', COMMON },
     { label = 'early request', auth = 'sig', early_data = true, request = '16kB', COMMON },
+    { label = 'second hello', auth = 'sig', early_data = true, request = '16kB', key_shares = 'x25519', COMMON },
     { label = 'early response', auth = 'sig', early_data = true, response = '50kB', COMMON },
     { label = 'request after a certificate', auth = 'long', mutual = true, request = '50kB', COMMON },
 ]";
@@ -33,15 +34,15 @@ fn any_one_or_two_early_losses_are_repaired() {
     scratch.write("e.toml", &text);
     scratch.succeed("run e.toml --out run --network sim");
     let rows = scratch.rows("run");
-    assert_eq!(rows.len(), 4 * 2 * drops.len());
+    assert_eq!(rows.len(), 5 * 2 * drops.len());
 
-    // The loss shows after one round trip. The 20 kB, all discarded, then take a probe timeout of
-    // three more, and a few more in a window that has shrunk.
+    // The loss shows after one round trip, and is repaired in the second. What the client had
+    // discarded then takes two or three more.
     let halved = |row: &&std::collections::HashMap<String, String>| {
-        row["label"] == "certificate" && row["drop_to_client"] == "2"
+        row["label"] == "certificate" && row["drop_to_client"] == "3"
     };
     let ns: u64 = rows.iter().find(halved).unwrap()["sfin_recv_ns"]
         .parse()
         .unwrap();
-    assert!((300_000_000..1_200_000_000).contains(&ns), "{ns}");
+    assert!((400_000_000..550_000_000).contains(&ns), "{ns}");
 }

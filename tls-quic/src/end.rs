@@ -12,7 +12,7 @@ use quinn_proto::{
 };
 
 use crate::recovery::Allowance;
-use crate::watch::Watched;
+use crate::watch::{Watched, Watcher};
 use crate::{Entry, HANDSHAKE_DATAGRAM_LEN, Journal, Route, Tokens, Validation, Validator};
 
 /// A server that has no connection yet answers no more than these between two transmissions.
@@ -58,14 +58,14 @@ impl End {
             route,
             journal,
         );
-        let watched = Watched((crypto, end.allowance.clone()), end.journal.clone());
-        let mut config = ClientConfig::new(Arc::new(watched));
+        let watcher = Watcher {
+            journal: end.journal.clone(),
+            allowance: Some(end.allowance.clone()),
+        };
+        let mut config = ClientConfig::new(Arc::new(Watched(crypto, watcher)));
         let transport = route.transport(end.allowance.clone());
         (config.transport_config(transport)).token_store(tokens.0.clone());
         end.connection = Some(end.endpoint.connect(now, config, route.peer, server_name)?);
-        if end.may_send_early_data() {
-            end.allowance.expect_early_data();
-        }
         Ok(end)
     }
 
@@ -77,7 +77,11 @@ impl End {
         journal: Journal,
     ) -> Self {
         if journal.begin() {
-            crypto = Arc::new(Watched(crypto, journal.clone()));
+            let watcher = Watcher {
+                journal: journal.clone(),
+                allowance: None,
+            };
+            crypto = Arc::new(Watched(crypto, watcher));
         }
         let allowance = Allowance::default();
         let config = Some(Arc::new(validator.config(crypto, route, allowance.clone())));

@@ -10,10 +10,7 @@ use std::time::Instant;
 use quinn_proto::RttEstimator;
 use quinn_proto::congestion::{Controller, ControllerFactory, ControllerMetrics};
 
-use crate::{HANDSHAKE_DATAGRAM_LEN, lock};
-
-/// A full datagram holds at least so many handshake bytes, beside its header, a token and an ACK frame.
-const LEAST_CARGO: usize = 1000;
+use crate::{Frame, Level, frames, lock};
 
 /// What one connection may send past its window. Clones share it.
 #[derive(Clone, Default)]
@@ -21,45 +18,72 @@ pub(crate) struct Allowance(Arc<Mutex<State>>);
 
 #[derive(Default)]
 struct State {
-    /// quinn spends them on the lowest level first.
+    /// For what was lost. quinn spends them on the lowest level first.
     bytes: u64,
-    follows_early_data: bool,
+    /// A client's, at the Initial and Handshake levels. A server's leave before any later packet.
+    flights: [Flight; 2],
+    has_sent_data: bool,
     has_ended: bool,
 }
 
-impl Allowance {
-    /// The client's later handshake bytes may find the window full of its early data.
-    pub fn expect_early_data(&self) {
-        lock(&self.0).follows_early_data = true;
+/// The handshake bytes of one level.
+#[derive(Default)]
+struct Flight {
+    written: u64,
+    sent: u64,
+    /// The number of the last packet that held any, until that or a later one is acknowledged.
+    awaited: Option<u64>,
+}
+
+impl State {
+    fn flight(&mut self, level: Level) -> Option<&mut Flight> {
+        match level {
+            Level::Initial => Some(&mut self.flights[0]),
+            Level::Handshake => Some(&mut self.flights[1]),
+            _ => None,
+        }
     }
 
-    pub fn note_written(&self, handshake_bytes: usize) {
-        if lock(&self.0).follows_early_data {
-            let datagrams = handshake_bytes.div_ceil(LEAST_CARGO) as u64;
-            self.grant(datagrams * u64::from(HANDSHAKE_DATAGRAM_LEN));
+    fn is_open(&self) -> bool {
+        let is_stalled = |it: &Flight| it.sent < it.written && it.awaited.is_none();
+        !self.has_ended
+            && (self.bytes > 0 || self.has_sent_data && self.flights.iter().any(is_stalled))
+    }
+}
+
+impl Allowance {
+    pub fn note_written(&self, level: Level, len: usize) {
+        if let Some(flight) = lock(&self.0).flight(level) {
+            flight.written += len as u64;
+        }
+    }
+
+    pub fn note_packet(&self, number: u64, header: &[u8], payload: &[u8], is_ours: bool) {
+        let mut state = lock(&self.0);
+        let Some(flight) = state.flight(Level::of(header[0])) else {
+            state.has_sent_data |= is_ours;
+            return;
+        };
+        for frame in frames::read(payload) {
+            match frame {
+                Frame::Crypto(bytes) if is_ours => {
+                    (flight.sent, flight.awaited) = (flight.sent.max(bytes.end), Some(number));
+                }
+                Frame::Ack(numbers) if !is_ours => {
+                    (flight.awaited).take_if(|last| numbers.iter().any(|it| it.end > *last));
+                }
+                _ => {}
+            }
         }
     }
 
     /// For when the handshake is confirmed (RFC 9001, section 4.1.2).
     pub fn end(&self) {
-        let mut state = lock(&self.0);
-        (state.bytes, state.has_ended) = (0, true);
+        lock(&self.0).has_ended = true;
     }
 
     pub fn has_ended(&self) -> bool {
         lock(&self.0).has_ended
-    }
-
-    fn grant(&self, bytes: u64) {
-        let mut state = lock(&self.0);
-        if !state.has_ended {
-            state.bytes += bytes;
-        }
-    }
-
-    fn spend(&self, bytes: u64) {
-        let mut state = lock(&self.0);
-        state.bytes = state.bytes.saturating_sub(bytes);
     }
 }
 
@@ -84,19 +108,20 @@ struct Recovery {
 impl Controller for Recovery {
     fn on_congestion_event(&mut self, now: Instant, sent: Instant, persistent: bool, lost: u64) {
         // One byte more admits one datagram more: a new ACK frame can push the last bytes out.
-        self.allowance.grant(lost + 1);
+        lock(&self.allowance.0).bytes += lost + 1;
         self.inner.on_congestion_event(now, sent, persistent, lost);
     }
 
     fn on_sent(&mut self, now: Instant, bytes: u64, last_number: u64) {
-        self.allowance.spend(bytes);
+        let mut state = lock(&self.allowance.0);
+        state.bytes = state.bytes.saturating_sub(bytes);
         self.inner.on_sent(now, bytes, last_number);
     }
 
     fn window(&self) -> u64 {
-        match lock(&self.allowance.0).bytes {
-            0 => self.inner.window(),
-            _ => u64::MAX,
+        match lock(&self.allowance.0).is_open() {
+            true => u64::MAX,
+            false => self.inner.window(),
         }
     }
 

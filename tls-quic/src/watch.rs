@@ -1,5 +1,5 @@
-//! Stands between quinn and any session, and tells a journal what passes. It changes only a
-//! client's [`early_key`], and its [`Allowance`].
+//! Stands between quinn and any session, and tells a [`Watcher`] what passes. It changes only a
+//! client's [`early_key`].
 //!
 //! quinn reports no packets. But each goes through a packet key in the clear.
 
@@ -18,9 +18,30 @@ use crate::outgoing::early_key;
 use crate::recovery::Allowance;
 use crate::{Entry, Journal, Level};
 
-pub(crate) struct Watched<T>(pub T, pub Journal);
+pub(crate) struct Watched<T>(pub T, pub Watcher);
 
-impl Journal {
+#[derive(Clone)]
+pub(crate) struct Watcher {
+    pub journal: Journal,
+    /// Only a client's needs to hear.
+    pub allowance: Option<Allowance>,
+}
+
+impl Watcher {
+    fn packet(&self, number: u64, header: &[u8], payload: &[u8], len: usize, is_ours: bool) {
+        self.journal.packet(number, header, payload, len, is_ours);
+        if let Some(allowance) = &self.allowance {
+            allowance.note_packet(number, header, payload, is_ours);
+        }
+    }
+
+    fn written(&self, level: Level, bytes: &[u8]) {
+        (self.journal).note(|| Entry::HandshakeWritten(level, bytes.to_vec()));
+        if let Some(allowance) = &self.allowance {
+            allowance.note_written(level, bytes.len());
+        }
+    }
+
     fn watch_key(&self, key: Box<dyn PacketKey>) -> Box<dyn PacketKey> {
         Box::new(Watched(key, self.clone()))
     }
@@ -35,30 +56,25 @@ impl Journal {
         Keys { header, packet }
     }
 
-    fn watch_session(&self, side: Side, inner: Box<dyn Session>) -> WatchedSession {
-        WatchedSession {
+    fn watch_session(&self, side: Side, inner: Box<dyn Session>) -> Box<dyn Session> {
+        Box::new(WatchedSession {
             side,
             inner,
-            journal: self.clone(),
+            watcher: self.clone(),
             level: Level::Initial,
-            allowance: None,
-        }
+        })
     }
 }
 
-impl ClientConfig for Watched<(Arc<dyn ClientConfig>, Allowance)> {
+impl ClientConfig for Watched<Arc<dyn ClientConfig>> {
     fn start_session(
         self: Arc<Self>,
         version: u32,
         name: &str,
         parameters: &TransportParameters,
     ) -> Result<Box<dyn Session>, ConnectError> {
-        let (config, allowance) = self.0.clone();
-        let session = config.start_session(version, name, parameters)?;
-        Ok(Box::new(WatchedSession {
-            allowance: Some(allowance),
-            ..self.1.watch_session(Side::Client, session)
-        }))
+        let session = Arc::clone(&self.0).start_session(version, name, parameters)?;
+        Ok(self.1.watch_session(Side::Client, session))
     }
 }
 
@@ -76,8 +92,10 @@ impl ServerConfig for Watched<Arc<dyn ServerConfig>> {
         version: u32,
         ours: &TransportParameters,
     ) -> Box<dyn Session> {
-        let session = Arc::clone(&self.0).start_session(version, ours);
-        Box::new(self.1.watch_session(Side::Server, session))
+        (self.1).watch_session(
+            Side::Server,
+            Arc::clone(&self.0).start_session(version, ours),
+        )
     }
 }
 
@@ -111,25 +129,23 @@ impl PacketKey for Watched<Box<dyn PacketKey>> {
 struct WatchedSession {
     side: Side,
     inner: Box<dyn Session>,
-    journal: Journal,
+    watcher: Watcher,
     /// Of the handshake bytes that it writes next.
     level: Level,
-    /// A client's.
-    allowance: Option<Allowance>,
 }
 
 impl Session for WatchedSession {
     fn initial_keys(&self, id: &ConnectionId, side: Side) -> Keys {
-        self.journal.watch_keys(self.inner.initial_keys(id, side))
+        self.watcher.watch_keys(self.inner.initial_keys(id, side))
     }
 
     fn early_crypto(&self) -> Option<(Box<dyn HeaderKey>, Box<dyn PacketKey>)> {
         let (header, packet) = self.inner.early_crypto()?;
-        Some((header, self.journal.watch_key(early_key(self.side, packet))))
+        Some((header, self.watcher.watch_key(early_key(self.side, packet))))
     }
 
     fn read_handshake(&mut self, bytes: &[u8]) -> Result<bool, TransportError> {
-        self.journal.note(|| Entry::HandshakeRead(bytes.len()));
+        (self.watcher.journal).note(|| Entry::HandshakeRead(bytes.len()));
         self.inner.read_handshake(bytes)
     }
 
@@ -137,12 +153,9 @@ impl Session for WatchedSession {
         let (start, level) = (buffer.len(), self.level);
         let keys = self.inner.write_handshake(buffer);
         if buffer.len() > start {
-            (self.journal).note(|| Entry::HandshakeWritten(level, buffer[start..].to_vec()));
-            if let Some(allowance) = &self.allowance {
-                allowance.note_written(buffer.len() - start);
-            }
+            self.watcher.written(level, &buffer[start..]);
         }
-        let keys = self.journal.watch_keys(keys?);
+        let keys = self.watcher.watch_keys(keys?);
         self.level = match level {
             Level::Initial => Level::Handshake,
             _ => Level::OneRtt,
@@ -151,14 +164,13 @@ impl Session for WatchedSession {
     }
 
     fn next_1rtt_keys(&mut self) -> Option<KeyPair<Box<dyn PacketKey>>> {
-        Some(self.journal.watch_pair(self.inner.next_1rtt_keys()?))
+        Some(self.watcher.watch_pair(self.inner.next_1rtt_keys()?))
     }
 
     fn is_valid_retry(&self, first_id: &ConnectionId, header: &[u8], payload: &[u8]) -> bool {
         let is_valid = self.inner.is_valid_retry(first_id, header, payload);
         if is_valid {
-            self.journal
-                .packet(0, header, &[], header.len() + payload.len(), false);
+            (self.watcher.journal).packet(0, header, &[], header.len() + payload.len(), false);
         }
         is_valid
     }

@@ -46,3 +46,19 @@ fn any_one_or_two_early_losses_are_repaired() {
         .unwrap();
     assert!((400_000_000..550_000_000).contains(&ns), "{ns}");
 }
+
+/// A client probes with its request while its own certificate is still leaving.
+#[test]
+fn a_small_window_does_not_fill_with_probes() {
+    let scratch = Scratch::new();
+    let text = format!(
+        "samples = 20\nseed = 1\ntimeout = '60s'\n{}\n\
+         [[link]]\nrtt = '40ms'\nloss = '8%'\ninitcwnd = 2",
+        HANDSHAKES
+            .replace("COMMON", COMMON)
+            .replace("'long', mutual", "'huge', mutual")
+    );
+    scratch.write("e.toml", &text);
+    scratch.succeed("run e.toml --out run --network sim");
+    assert_eq!(scratch.rows("run").len(), 5 * 20);
+}

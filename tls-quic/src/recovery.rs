@@ -60,8 +60,14 @@ impl Allowance {
 
     pub fn note_packet(&self, number: u64, header: &[u8], payload: &[u8], is_ours: bool) {
         let mut state = lock(&self.0);
+        if state.has_ended {
+            return;
+        }
         let Some(flight) = state.flight(Level::of(header[0])) else {
             state.has_sent_data |= is_ours;
+            // Its HANDSHAKE_DONE was lost. quinn's ACK, which would tell it so, waits for the window.
+            let is_probe = |it| matches!(it, Frame::Other("PING" | "IMMEDIATE_ACK"));
+            state.bytes += u64::from(!is_ours && frames::read(payload).any(is_probe));
             return;
         };
         for frame in frames::read(payload) {

@@ -62,3 +62,19 @@ fn a_small_window_does_not_fill_with_probes() {
     scratch.succeed("run e.toml --out run --network sim");
     assert_eq!(scratch.rows("run").len(), 5 * 20);
 }
+
+/// In the last attempt, the client's window fills with probes under keys that the server has dropped.
+#[test]
+fn a_lost_confirmation_is_repaired() {
+    let scratch = Scratch::new();
+    scratch.write("e.toml", "samples = 18\nseed = 3\ntimeout = '60s'\nalgorithm = [\
+         { name = 'share', kind = 'kem', public_key = 3000, ciphertext = 5000 },\
+         { name = 'nike', kind = 'nike', public_key = 3000 },\
+         { name = 'huge', kind = 'signature', public_key = 32, signature = 20000 }]\n\
+         link = { rtt = '40ms', rate = '2Mbit', loss = '8%' }\n\
+         [handshake]\nprotocol = 'optls'\nkex = 'share'\nauth = 'nike'\nca = 'huge'\nmutual = true\n\
+         transport = 'quic'\naddress = 'token'\nrequest = '30kB'\nresponse = '30kB'");
+    scratch.succeed("run e.toml --out run --network sim");
+    let trace = scratch.succeed("trace --from run --case 1 --sample 18");
+    assert!(trace.contains("lost: HANDSHAKE_DONE"), "{trace}");
+}

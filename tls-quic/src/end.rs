@@ -11,7 +11,7 @@ use quinn_proto::{
     Endpoint, Event, Incoming, ReadError, StreamId, WriteError,
 };
 
-use crate::recovery::Allowance;
+use crate::recovery::{Allowance, EarlyProbe};
 use crate::watch::{Watched, Watcher};
 use crate::{Entry, HANDSHAKE_DATAGRAM_LEN, Journal, Route, Tokens, Validation, Validator};
 
@@ -35,6 +35,7 @@ pub struct End {
     has_stream_ended: bool,
     is_connected: bool,
     allowance: Allowance,
+    early_probe: EarlyProbe,
     /// At a client: the handshake has all that it needs of the server.
     is_peer_known: bool,
     was_validated: bool,
@@ -107,6 +108,7 @@ impl End {
             has_stream_ended: false,
             is_connected: false,
             allowance: Allowance::default(),
+            early_probe: EarlyProbe::default(),
             is_peer_known: false,
             was_validated: false,
             error: None,
@@ -203,6 +205,7 @@ impl End {
                         datagram_len: connection.current_mtu().into(),
                         was_validated: self.was_validated,
                     });
+                    self.early_probe.set(now, connection);
                     // It may have failed in making a packet.
                     self.take_events();
                     return None;
@@ -223,16 +226,19 @@ impl End {
 
     /// When it next has something to do by itself.
     pub fn poll_timeout(&mut self) -> Option<Instant> {
-        self.connection.as_mut()?.1.poll_timeout()
+        (self.connection.as_mut()?.1.poll_timeout()).or(self.early_probe.due)
     }
 
     /// Does what is due.
     pub fn handle_timeout(&mut self, now: Instant) {
-        if let Some((_, connection)) = &mut self.connection
-            && connection.poll_timeout().is_some_and(|due| due <= now)
+        if self.poll_timeout().is_some_and(|due| due <= now)
+            && let Some((_, connection)) = &mut self.connection
         {
             self.journal.note(|| Entry::Timer);
-            connection.handle_timeout(now);
+            match connection.poll_timeout() {
+                Some(_) => connection.handle_timeout(now),
+                None => self.early_probe.send(connection, &self.allowance),
+            }
             self.take_events();
         }
     }

@@ -1,14 +1,14 @@
-//! Lets a handshake's bytes pass a congestion window that could never open without them.
+//! Keeps a handshake going where quinn alone would stall.
 //!
-//! A peer that lacks them has no keys for the packets of later levels, and acknowledges none of those.
-//! If these fill the window, quinn stalls for good: it probes only at levels with packets in flight.
+//! A peer that lacks handshake bytes has no keys for later levels' packets, and acknowledges none.
+//! If those fill the window, quinn never sends the bytes: it probes only at levels with packets in flight.
 
 use std::any::Any;
 use std::sync::{Arc, Mutex};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use quinn_proto::RttEstimator;
 use quinn_proto::congestion::{Controller, ControllerFactory, ControllerMetrics};
+use quinn_proto::{Connection, RttEstimator};
 
 use crate::{Frame, Level, frames, lock};
 
@@ -160,5 +160,30 @@ impl Controller for Recovery {
 
     fn into_any(self: Box<Self>) -> Box<dyn Any> {
         self
+    }
+}
+
+/// The probe timeout of a client with only early data in flight, for which quinn sets none. Its
+/// server may be at the amplification limit, and wait to hear from it (RFC 9002, section 6.2.2.1).
+#[derive(Default)]
+pub(crate) struct EarlyProbe {
+    pub due: Option<Instant>,
+    sent: u32,
+}
+
+impl EarlyProbe {
+    pub fn set(&mut self, now: Instant, connection: &mut Connection) {
+        let is_needed = connection.side().is_client()
+            && connection.has_0rtt()
+            && connection.is_handshaking()
+            && connection.poll_timeout().is_none();
+        let timeout = (3 * connection.rtt()).max(Duration::from_millis(1));
+        self.due = is_needed.then(|| now + timeout * (1 << self.sent.min(16)));
+    }
+
+    pub fn send(&mut self, connection: &mut Connection, allowance: &Allowance) {
+        (self.due, self.sent) = (None, self.sent + 1);
+        lock(&allowance.0).bytes += 1;
+        connection.ping();
     }
 }

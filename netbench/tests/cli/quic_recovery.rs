@@ -78,3 +78,19 @@ fn a_lost_confirmation_is_repaired() {
     let trace = scratch.succeed("trace --from run --case 1 --sample 18");
     assert!(trace.contains("lost: HANDSHAKE_DONE"), "{trace}");
 }
+
+/// The server reaches the amplification limit, and the client has only early data in flight.
+#[test]
+fn a_client_with_early_data_probes() {
+    let scratch = Scratch::new();
+    scratch.write("e.toml", "samples = 1\ntimeout = '60s'\nalgorithm = [\
+         { name = 'share', kind = 'kem', public_key = 3000, ciphertext = 5000 },\
+         { name = 'sig', kind = 'signature', public_key = 32, signature = 64 }]\n\
+         [link]\nrtt = '40ms'\nrate = '100Mbit'\ndrop_to_client = '3,6,16,18'\ndrop_to_server = '5,8'\n\
+         [handshake]\nprotocol = 'tls'\nkex = 'share'\nauth = 'sig'\nca = 'sig'\nearly_data = true\n\
+         transport = 'quic'\nrequest = '100B'\nresponse = '30kB'");
+    scratch.succeed("run e.toml --out run --network sim");
+    let ns: u64 = scratch.rows("run")[0]["first_byte_ns"].parse().unwrap();
+    // The client last hears after 141 ms, and waits 120. Two round trips and the hello's come on top.
+    assert!((300_000_000..600_000_000).contains(&ns), "{ns}");
+}

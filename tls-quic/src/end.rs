@@ -205,11 +205,12 @@ impl End {
                         datagram_len: connection.current_mtu().into(),
                         was_validated: self.was_validated,
                     });
-                    self.early_probe.set(now, connection);
+                    self.early_probe.set(now, connection, &self.allowance);
                     // It may have failed in making a packet.
                     self.take_events();
                     return None;
                 }
+                self.early_probe.due = None;
                 datagram
             }
             _ => {
@@ -226,7 +227,8 @@ impl End {
 
     /// When it next has something to do by itself.
     pub fn poll_timeout(&mut self) -> Option<Instant> {
-        (self.connection.as_mut()?.1.poll_timeout()).or(self.early_probe.due)
+        let quinn = self.connection.as_mut()?.1.poll_timeout();
+        quinn.into_iter().chain(self.early_probe.due).min()
     }
 
     /// Does what is due.
@@ -235,9 +237,9 @@ impl End {
             && let Some((_, connection)) = &mut self.connection
         {
             self.journal.note(|| Entry::Timer);
-            match connection.poll_timeout() {
-                Some(_) => connection.handle_timeout(now),
-                None => self.early_probe.send(connection, &self.allowance),
+            connection.handle_timeout(now);
+            if self.early_probe.due.is_some_and(|due| due <= now) {
+                self.early_probe.send(connection, &self.allowance);
             }
             self.take_events();
         }

@@ -12,6 +12,9 @@ use quinn_proto::{Connection, RttEstimator};
 
 use crate::{Frame, Level, frames, lock};
 
+/// Bounds what a server that never confirms the handshake can draw past the window.
+const MAX_ANSWERS: u32 = 16;
+
 /// What one connection may send past its window. Clones share it.
 #[derive(Clone, Default)]
 pub(crate) struct Allowance(Arc<Mutex<State>>);
@@ -23,6 +26,8 @@ struct State {
     /// A client's, at the Initial and Handshake levels. A server's leave before any later packet.
     flights: [Flight; 2],
     has_sent_data: bool,
+    /// To the server's probes.
+    answers: u32,
     has_ended: bool,
 }
 
@@ -63,11 +68,19 @@ impl Allowance {
         if state.has_ended {
             return;
         }
-        let Some(flight) = state.flight(Level::of(header[0])) else {
+        let level = Level::of(header[0]);
+        if is_ours && level == Level::Handshake {
+            // RFC 9001, section 4.9.1.
+            state.flights[0] = Flight::default();
+        }
+        let Some(flight) = state.flight(level) else {
             state.has_sent_data |= is_ours;
-            // Its HANDSHAKE_DONE was lost. quinn's ACK, which would tell it so, waits for the window.
+            // HANDSHAKE_DONE may be lost. quinn's ACK, which would show that, waits for the window.
             let is_probe = |it| matches!(it, Frame::Other("PING" | "IMMEDIATE_ACK"));
-            state.bytes += u64::from(!is_ours && frames::read(payload).any(is_probe));
+            if !is_ours && state.answers < MAX_ANSWERS && frames::read(payload).any(is_probe) {
+                state.answers += 1;
+                state.bytes += 1;
+            }
             return;
         };
         for frame in frames::read(payload) {
@@ -172,13 +185,15 @@ pub(crate) struct EarlyProbe {
 }
 
 impl EarlyProbe {
-    pub fn set(&mut self, now: Instant, connection: &mut Connection) {
-        let is_needed = connection.side().is_client()
-            && connection.has_0rtt()
-            && connection.is_handshaking()
-            && connection.poll_timeout().is_none();
+    /// For when the connection has nothing more to send.
+    pub fn set(&mut self, now: Instant, connection: &Connection, allowance: &Allowance) {
+        let state = lock(&allowance.0);
+        let is_needed = connection.is_handshaking()
+            && state.has_sent_data
+            && state.flights.iter().all(|it| it.awaited.is_none());
         let timeout = (3 * connection.rtt()).max(Duration::from_millis(1));
-        self.due = is_needed.then(|| now + timeout * (1 << self.sent.min(16)));
+        let due = self.due.unwrap_or(now + timeout * (1 << self.sent.min(16)));
+        self.due = is_needed.then_some(due);
     }
 
     pub fn send(&mut self, connection: &mut Connection, allowance: &Allowance) {

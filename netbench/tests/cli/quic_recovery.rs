@@ -91,6 +91,6 @@ fn a_client_with_early_data_probes() {
          transport = 'quic'\nrequest = '100B'\nresponse = '30kB'");
     scratch.succeed("run e.toml --out run --network sim");
     let ns: u64 = scratch.rows("run")[0]["first_byte_ns"].parse().unwrap();
-    // The client last hears after 141 ms, and waits 120. Two round trips and the hello's come on top.
-    assert!((300_000_000..600_000_000).contains(&ns), "{ns}");
+    // Its hello is acknowledged at 141 ms, and it probes 120 ms later. Three round trips follow.
+    assert!((300_000_000..400_000_000).contains(&ns), "{ns}");
 }

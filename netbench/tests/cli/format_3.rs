@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::fs;
 
+use linkemu::Backend;
 use serde_json::json;
 use sha3::{Digest, Sha3_256};
 
@@ -68,7 +69,9 @@ fn run_folders_open_whole() {
 #[test]
 fn experiment_files_keep_their_cases() {
     let scratch = fixtures(3);
-    for (file, folder) in [("experiment", "run"), ("commands", "commands")] {
+    // Even a dry run refuses commands where they would have no sockets.
+    let commands = (Backend::Packet.probe().is_ok()).then_some(("commands", "commands"));
+    for (file, folder) in [("experiment", "run")].into_iter().chain(commands) {
         let line = format!("run {file}.toml --dry-run --format json");
         let planned = parse(scratch.succeed(&line));
         let stored = &parse(scratch.read(&format!("{folder}/manifest.json")))["experiment"];

@@ -9,7 +9,7 @@
 
 use std::error::Error;
 
-use csidh::{Backend, Evaluator, Parameters, Scheme, probe};
+use csidh::{Backend, Evaluator, KeyFault, Parameters, Scheme, SecretKey, probe};
 
 /// Small, but with slots that need masked rows and slots that need none.
 const PRIME: &str = "prime = { two_adicity = 2, odd_cofactor = 7, \
@@ -42,9 +42,20 @@ fn reduced(lines: &str, backend: Backend) -> Result<Scheme, Box<dyn Error>> {
     Ok(Scheme::new(&Parameters::from_toml(&text)?, Some(backend))?)
 }
 
+/// In key spaces this small, a key now and then leads to the base curve, which a peer refuses.
+fn usable_key(scheme: &Scheme) -> Result<SecretKey, Box<dyn Error>> {
+    loop {
+        let key = scheme.generate_secret_key()?;
+        match scheme.validate(key.public_key()?.as_bytes()) {
+            Err(csidh::Error::PublicKey(KeyFault::BaseCurve)) => {}
+            outcome => return Ok(outcome.map(|_| key)?),
+        }
+    }
+}
+
 fn exchange(lines: &str, backend: Backend) -> Result<(), Box<dyn Error>> {
     let scheme = reduced(lines, backend)?;
-    let (alice, bob) = (scheme.generate_secret_key()?, scheme.generate_secret_key()?);
+    let (alice, bob) = (usable_key(&scheme)?, usable_key(&scheme)?);
     let bob = scheme.secret_key_from_bytes(&bob.to_bytes())?;
     let at_alice = alice.derive(&scheme.validate(bob.public_key()?.as_bytes())?)?;
     scheme.prepare_base_curve();
@@ -66,7 +77,7 @@ fn exchange(lines: &str, backend: Backend) -> Result<(), Box<dyn Error>> {
 /// key's marks pass through the look-ups.
 fn prepared_control(backend: Backend) -> Result<(), Box<dyn Error>> {
     let scheme = reduced(ALGORITHMS[7], backend)?;
-    let key = scheme.generate_secret_key()?;
+    let key = usable_key(&scheme)?;
     let shared = key.derive_prepared(&scheme.prepare(&key.public_key()?)?)?;
     std::hint::black_box(format!("{:x?}", shared.as_bytes()));
     Ok(())
@@ -84,7 +95,7 @@ fn helped(scheme: &Scheme, stay: impl Fn() -> bool + Clone + Send + 'static) -> 
 /// Some of the damaged keys reach the pairing, while the secret walks from them.
 fn exchange_with_help(lines: &str, backend: Backend) -> Result<(), Box<dyn Error>> {
     let scheme = reduced(lines, backend)?;
-    let (mut evaluator, key) = (helped(&scheme, || true), scheme.generate_secret_key()?);
+    let (mut evaluator, key) = (helped(&scheme, || true), usable_key(&scheme)?);
     let public = evaluator.public_key(&key)?;
     evaluator.validate_and_derive(&key, public.as_bytes())?;
     evaluator.derive_prepared(&key, &scheme.prepare(&public)?)?;
@@ -104,7 +115,7 @@ fn exchange_with_help(lines: &str, backend: Backend) -> Result<(), Box<dyn Error
 /// Branches on the result of a derivation beside its validation.
 fn overlap_control(backend: Backend) -> Result<(), Box<dyn Error>> {
     let scheme = reduced(ALGORITHMS[7], backend)?;
-    let key = scheme.generate_secret_key()?;
+    let key = usable_key(&scheme)?;
     let shared =
         helped(&scheme, || true).validate_and_derive(&key, key.public_key()?.as_bytes())?;
     std::hint::black_box(format!("{:x?}", shared.as_bytes()));
@@ -114,7 +125,7 @@ fn overlap_control(backend: Backend) -> Result<(), Box<dyn Error>> {
 /// Branches on the key on the helper's thread alone.
 fn helper_control(backend: Backend) -> Result<(), Box<dyn Error>> {
     let scheme = reduced(ALGORITHMS[7], backend)?;
-    let key = scheme.generate_secret_key()?;
+    let key = usable_key(&scheme)?;
     let bytes = key.to_bytes().to_vec();
     helped(&scheme, move || {
         !std::hint::black_box(format!("{bytes:?}")).is_empty()
